@@ -130,6 +130,8 @@ func (r *KThreesControlPlaneReconciler) Reconcile(ctx context.Context, req ctrl.
 		err = p.tearDown(ctx)
 	case p.cluster != nil:
 		err = p.converge(ctx)
+	default:
+		r.forget(req.NamespacedName)
 	}
 	return result(p.again, err)
 }

@@ -86,7 +86,7 @@ func (p *pass) loadServers(ctx context.Context) error {
 		}
 		server, err := p.fleet().Load(ctx, m)
 		if err != nil {
-			p.stalled = fmt.Sprintf("server %s cannot be read: %v", m.Name, err)
+			server.Unread, p.stalled = true, fmt.Sprintf("server %s cannot be read: %v", m.Name, err)
 		}
 		p.servers = append(p.servers, server)
 	}

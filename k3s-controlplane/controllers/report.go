@@ -56,7 +56,7 @@ func (p *pass) setMachineConditions(s machines.Server) {
 	}
 	if reason := s.Outdated(&p.cp.Spec, p.now); reason != "" {
 		set(status.False(clusterv1.MachineUpToDateCondition, clusterv1.MachineNotUpToDateReason, reason))
-	} else {
+	} else if !s.Unread {
 		set(status.True(clusterv1.MachineUpToDateCondition, clusterv1.MachineUpToDateReason))
 	}
 	if verdict, ok := p.health.Machines[m.Name]; ok && p.initialized() {

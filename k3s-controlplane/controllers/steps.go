@@ -56,14 +56,18 @@ func (p *pass) take(ctx context.Context, decision plan.Decision) error {
 	return nil
 }
 
-// stillCurrent reports whether the request has stood while the workload cluster was inspected, which can take half a minute.
+// stillCurrent reports whether the request and the servers have stood while the workload cluster was inspected, which can take half a minute.
 func (p *pass) stillCurrent(ctx context.Context) (bool, error) {
 	var cp controlplanev1.KThreesControlPlane
 	var cluster clusterv1.Cluster
-	if err := errors.Join(p.reader.Get(ctx, client.ObjectKeyFromObject(p.cp), &cp), p.reader.Get(ctx, p.clusterKey, &cluster)); err != nil {
+	servers, err := machines.List(ctx, p.reader, p.clusterKey)
+	if err := errors.Join(err, p.reader.Get(ctx, client.ObjectKeyFromObject(p.cp), &cp), p.reader.Get(ctx, p.clusterKey, &cluster)); err != nil {
 		return false, err
 	}
-	return cp.UID == p.cp.UID && cp.Generation == p.cp.Generation && !annotations.IsPaused(&cluster, &cp), nil
+	sameServers := slices.EqualFunc(servers, p.machines(), func(now, then *clusterv1.Machine) bool {
+		return now.UID == then.UID && now.DeletionTimestamp.Equal(then.DeletionTimestamp)
+	})
+	return sameServers && cp.UID == p.cp.UID && cp.Generation == p.cp.Generation && !annotations.IsPaused(&cluster, &cp), nil
 }
 
 // schedule covers what no event announces.

@@ -1,7 +1,6 @@
 package test
 
 import (
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/quintet-operators/quintet/k3s-controlplane/api/bootstrap/v1beta2"
@@ -28,12 +26,14 @@ func TestTheLifeOfACluster(t *testing.T) {
 	play(t, []stage{
 		{"one server starts the cluster", e.starts},
 		{"a pass over a converged cluster writes nothing", e.rests},
+		{"a failed read makes no outdated server current", e.withholdsAVerdict},
+		{"no step is taken once a server has gone meanwhile", e.looksAgain},
 		{"lost and old-style statuses are rebuilt", e.recovers},
 		{"a worker joins as an agent", e.addsWorker},
 		{"a MachinePool gets an agent's data", e.addsPool},
 		{"an edit that no server could join with is refused", e.refusesUnjoinable},
 		{"an alarm halts an upgrade, which then keeps the data", e.upgrades},
-		{"a lost token holds growth until it is back", e.grows},
+		{"a lost CA is named, and a lost token holds growth until it is back", e.grows},
 		{"a member that outlived its Machine is removed", e.sweeps},
 		{"a dead server is replaced", e.remediates},
 		{"two servers deleted together leave in turn", e.shrinks},
@@ -50,30 +50,6 @@ func (e edge) starts(t *testing.T) {
 	status := e.controlPlane(t).Status
 	assert.Equal(t, []clusterv1.StatusVersion{{Version: "v1.34.3+k3s1", Replicas: 1}}, status.Versions)
 	assert.True(t, status.Conditions.IsTrue(controlplanev1.EtcdClusterHealthyCondition))
-}
-
-// rests runs the public reconciler, as the chart's account, beside the installed one.
-func (e edge) rests(t *testing.T) {
-	config, err := e.management.ConfigFor(e.ctx, "k3s-controlplane-system", "k3s-controlplane")
-	require.NoError(t, err)
-	var writes []string
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-		return roundTripper(func(req *http.Request) (*http.Response, error) {
-			if req.Method != http.MethodGet {
-				writes = append(writes, req.Method+" "+req.URL.Path)
-			}
-			return next.RoundTrip(req)
-		})
-	})
-	c, err := client.New(config, client.Options{Scheme: e.Scheme()})
-	require.NoError(t, err)
-	reconciler := &controllers.KThreesControlPlaneReconciler{Client: c}
-	testbed.Eventually(t, func(c *assert.CollectT) {
-		writes = nil
-		_, err := reconciler.Reconcile(e.ctx, ctrl.Request{NamespacedName: client.ObjectKey{Namespace: e.namespace, Name: "edge"}})
-		assert.NoError(c, err)
-		assert.Empty(c, writes)
-	})
 }
 
 // recovers drops the statuses as a move does, and leaves conditions as cluster-api-k3s wrote them.
@@ -95,10 +71,6 @@ func (e edge) recovers(t *testing.T) {
 	})
 	assert.Equal(t, data.ResourceVersion, get[corev1.Secret](t, e, name).ResourceVersion)
 }
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
 func (e edge) addsWorker(t *testing.T) {
 	worker, data := e.awaitData(t, workerLabel)
@@ -148,6 +120,13 @@ func (e edge) upgrades(t *testing.T) {
 }
 
 func (e edge) grows(t *testing.T) {
+	ca := get[corev1.Secret](t, e, "edge-cca")
+	require.NoError(t, e.Delete(e.ctx, ca))
+	e.annotate(t, e.servers(t)[0].Name, "example.com/touched", "yes") // Secrets are not watched.
+	e.awaitCondition(t, controlplanev1.CertificatesAvailableCondition, metav1.ConditionFalse, "edge-cca is missing")
+	ca.ResourceVersion = ""
+	require.NoError(t, e.Create(e.ctx, ca))
+
 	token := get[corev1.Secret](t, e, "edge-token")
 	require.NoError(t, e.Delete(e.ctx, token))
 	_, err := e.management.Kubectl(e.ctx, "scale", "kthreescontrolplane", "edge", "--replicas=3", "-n", e.namespace)
@@ -232,5 +211,8 @@ func (e edge) ends(t *testing.T) {
 			require.NoError(c, e.List(e.ctx, kind))
 			assert.Zero(c, apimeta.LenList(kind), "%T", kind)
 		}
+		var locks corev1.ConfigMapList
+		require.NoError(c, e.List(e.ctx, &locks, client.HasLabels{clusterv1.ClusterNameLabel}))
+		assert.Empty(c, locks.Items)
 	})
 }

@@ -24,7 +24,6 @@ rules:
   resources:
   - kthreesconfigs
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -38,15 +37,8 @@ rules:
   - cluster.x-k8s.io
   resources:
   - clusters
-  - machines
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - cluster.x-k8s.io
-  resources:
   - machinepools
+  - machines
   verbs:
   - list
   - watch

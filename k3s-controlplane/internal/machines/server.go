@@ -24,6 +24,8 @@ type Server struct {
 	Machine        *clusterv1.Machine
 	Config         *bootstrapv1.KThreesConfig
 	Infrastructure *unstructured.Unstructured
+	// Unread means that either may be nil only because a read failed.
+	Unread bool
 }
 
 // Fleet acts on the servers of one control plane.
