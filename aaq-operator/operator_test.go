@@ -53,7 +53,9 @@ func TestTheEnvironmentHasDefaultsAndRefusesNonsense(t *testing.T) {
 	assert.False(t, settings.ClusterResources)
 	assert.Equal(t, "ghcr.io/quintet-operators/aaq-operator:"+settings.Version, settings.ServerImage)
 
-	for name, value := range map[string]string{"VERBOSITY": "loud", "PULL_POLICY": "Sometimes", "OPERATOR_VERSION": "1.0.0+build"} {
+	for name, value := range map[string]string{
+		"VERBOSITY": "loud", "PULL_POLICY": "Sometimes", "OPERATOR_VERSION": "1.0.0+build", "LOG_FORMAT": "xml", "SERVICE_MONITOR_LABELS": "release",
+	} {
 		_, err := settingsFrom(only(name, value))
 		assert.ErrorContains(t, err, name)
 	}

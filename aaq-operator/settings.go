@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/quintet-operators/quintet/aaq-operator/internal/manifest"
@@ -29,6 +30,7 @@ func settingsFrom(env func(string) string) (manifest.Settings, error) {
 		PullPolicy:          cmp.Or(corev1.PullPolicy(env("PULL_POLICY")), corev1.PullIfNotPresent),
 		ClusterResources:    !strings.EqualFold(env("DEPLOY_CLUSTER_RESOURCES"), "false"),
 		MonitoringNamespace: cmp.Or(env("MONITORING_NAMESPACE"), "monitoring"),
+		LogFormat:           env("LOG_FORMAT"),
 		ControllerArgs:      strings.Fields(env("CONTROLLER_ARGS")),
 	}
 	for name := range strings.SplitSeq(env("IMAGE_PULL_SECRETS"), ",") {
@@ -39,6 +41,12 @@ func settingsFrom(env func(string) string) (manifest.Settings, error) {
 	var err error
 	if settings.Verbosity, err = strconv.Atoi(cmp.Or(env("VERBOSITY"), "1")); err != nil || settings.Verbosity < 0 {
 		return settings, fmt.Errorf("VERBOSITY must be a number from 0, not %q", env("VERBOSITY"))
+	}
+	if settings.MonitorLabels, err = labels.ConvertSelectorToLabelsMap(env("SERVICE_MONITOR_LABELS")); err != nil {
+		return settings, fmt.Errorf("SERVICE_MONITOR_LABELS must be KEY=VALUE pairs, separated by commas: %w", err)
+	}
+	if !slices.Contains([]string{"", "console", "json"}, settings.LogFormat) {
+		return settings, fmt.Errorf("LOG_FORMAT must be console or json, not %q", settings.LogFormat)
 	}
 	if !slices.Contains([]corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, settings.PullPolicy) {
 		return settings, fmt.Errorf("PULL_POLICY must be Always, IfNotPresent or Never, not %q", settings.PullPolicy)

@@ -33,6 +33,7 @@ var alertCases = map[string]struct{ series, well, unwell string }{
 	"AuthProxyDeniesPods":           {`authproxy_denials_total{reason="PortConflict"}`, "7+0x120", "0+1x120"},
 	"AuthProxyImageRolloutPaused":   {`authproxy_image_rollout_paused`, "0+0x120", "1+0x120"},
 	"AAQNoController":               {`leader_election_master_status{name="aaq-controller"}`, "1+0x120", "0+0x120"},
+	"AAQNoServer":                   {`up{job="aaq-prometheus-metrics", pod="aaq-server-1"}`, "1+0x120", "0+0x120"},
 	"AAQPodsWaitLong":               {`kube_application_aware_quota_longest_wait_seconds`, "600+0x120", "0+60x120"},
 	"PolicyHubUnreachable":          {`statussync_hub_reachable`, "1+0x115 0+0x5", "0+0x120"},
 	"PolicyNeverReported":           {`statussync_policy_state{state="Unknown"}`, "_x110 1+0x10", "1+0x120"},

@@ -4,6 +4,11 @@ alerts:
   for: 10m
   expr: absent(leader_election_master_status{name="aaq-controller"} == 1)
   summary: No quota controller leads, so no gated pod starts.
+- name: AAQNoServer
+  severity: critical
+  for: 5m
+  expr: absent(up{job="aaq-prometheus-metrics", pod=~"aaq-server-.+"} == 1)
+  summary: No webhook server can be scraped. Without one, gated namespaces can create no pods.
 - name: AAQPodsWaitLong
   severity: info
   for: 5m

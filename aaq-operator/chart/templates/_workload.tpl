@@ -6,6 +6,8 @@ args:
 {{- end }}
 {{- $secrets := list }}
 {{- range .Values.imagePullSecrets }}{{ $secrets = append $secrets .name }}{{ end }}
+{{- $monitorLabels := list }}
+{{- range $key, $value := .Values.serviceMonitor.labels }}{{ $monitorLabels = append $monitorLabels (printf "%s=%s" $key $value) }}{{ end }}
 env:
 - {name: OPERATOR_VERSION, value: {{ include "quintet.version" . | quote }}}
 - {name: AAQ_SERVER_IMAGE, value: {{ include "quintet.image" . | quote }}}
@@ -15,6 +17,8 @@ env:
 - {name: VERBOSITY, value: {{ .Values.verbosity | quote }}}
 - {name: CONTROLLER_ARGS, value: {{ join " " .Values.controllerArgs | quote }}}
 - {name: MONITORING_NAMESPACE, value: {{ .Values.monitoringNamespace | quote }}}
+- {name: SERVICE_MONITOR_LABELS, value: {{ join "," $monitorLabels | quote }}}
+- {name: LOG_FORMAT, value: {{ .Values.log.format }}}
 # A selector is immutable, and this one lets the chart adopt the Deployment of KubeVirt's operator.
 selector: {name: aaq-operator, operator.aaq.kubevirt.io: ""}
 podLabels: {aaq.kubevirt.io: aaq-operator}

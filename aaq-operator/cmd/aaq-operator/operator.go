@@ -33,7 +33,7 @@ func operatorCommand() *cobra.Command {
 Without a command this is the operator. For an AAQ resource it installs and maintains the webhook server,
 the quota controller and their certificates. Its environment, all optional: POD_NAMESPACE, OPERATOR_VERSION,
 AAQ_SERVER_IMAGE, CONTROLLER_IMAGE, PULL_POLICY, IMAGE_PULL_SECRETS, VERBOSITY, DEPLOY_CLUSTER_RESOURCES,
-MONITORING_NAMESPACE, CONTROLLER_ARGS.`,
+MONITORING_NAMESPACE, SERVICE_MONITOR_LABELS, LOG_FORMAT, CONTROLLER_ARGS.`,
 		Example: `  # Run from a workstation, and create an AAQ with the default settings.
   POD_NAMESPACE=aaq aaq-operator --kubeconfig ~/.kube/config --leader-elect=false --aaq-spec '{}'`,
 		Args: cobra.NoArgs,

@@ -57,6 +57,10 @@ type Settings struct {
 	Verbosity           int
 	ClusterResources    bool
 	MonitoringNamespace string
+	// MonitorLabels are those by which a Prometheus may select its ServiceMonitors.
+	MonitorLabels map[string]string
+	// LogFormat is empty for the program's default.
+	LogFormat string
 	// ControllerArgs are added to the controller's own.
 	ControllerArgs []string
 }

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -71,7 +72,9 @@ func (i *Installation) Monitoring() []client.Object {
 		return objects
 	}
 	bundle := corev1.ConfigMapKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: Bundle}, Key: rotation.BundleKey}
-	return append(objects, &foreign.ServiceMonitor{ObjectMeta: in.meta("service-monitor-aaq", ""), Spec: foreign.ServiceMonitorSpec{
+	monitor := in.meta("service-monitor-aaq", "")
+	monitor.Labels = labels.Merge(in.MonitorLabels, monitor.Labels)
+	return append(objects, &foreign.ServiceMonitor{ObjectMeta: monitor, Spec: foreign.ServiceMonitorSpec{
 		Selector: metav1.LabelSelector{MatchLabels: scraped},
 		Endpoints: []foreign.Endpoint{{
 			Port: "metrics", Scheme: "https", HonorLabels: true,

@@ -81,14 +81,18 @@ func (in Input) controller(digest string) (*appsv1.Deployment, error) {
 }
 
 func (in Input) container(name, subcommand, image, certificateVolume string) corev1.Container {
+	args := []string{
+		subcommand, fmt.Sprintf("-v=%d", in.Verbosity), fmt.Sprintf("--bind-address=:%d", port), "--cert-dir=" + CertDir,
+		"--cert-secret=" + leafSecret, fmt.Sprintf("--openshift=%t", in.OpenShift),
+	}
+	if in.LogFormat != "" {
+		args = append(args, "--log-format="+in.LogFormat)
+	}
 	return corev1.Container{
 		Name:            name,
 		Image:           image,
 		ImagePullPolicy: cmp.Or(in.AAQ.Spec.ImagePullPolicy, in.PullPolicy),
-		Args: []string{
-			subcommand, fmt.Sprintf("-v=%d", in.Verbosity), fmt.Sprintf("--bind-address=:%d", port), "--cert-dir=" + CertDir,
-			"--cert-secret=" + leafSecret, fmt.Sprintf("--openshift=%t", in.OpenShift),
-		},
+		Args:            args,
 		Env: []corev1.EnvVar{
 			fromField("POD_NAMESPACE", "metadata.namespace"),
 			fromField("INSTALLER_PART_OF_LABEL", "metadata.labels['"+partOfLabel+"']"),
