@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -15,8 +16,11 @@ import (
 	"k8s.io/client-go/transport"
 )
 
-// requestTimeout bounds any request but an export.
-const requestTimeout = 60 * time.Second
+const (
+	// requestTimeout bounds any request but an export.
+	requestTimeout = 60 * time.Second
+	connectTimeout = 30 * time.Second
+)
 
 func newTransport() *http.Transport {
 	return &http.Transport{
@@ -24,6 +28,9 @@ func newTransport() *http.Transport {
 		ForceAttemptHTTP2:   true,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 32,
+		// A dial outlives its request, so each retry against a silent peer would leave one behind.
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
 		// Without pings, every retry would go down a connection whose other end has vanished.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}

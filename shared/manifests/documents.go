@@ -14,16 +14,16 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxFileBytes is the most that is read of one file.
-const MaxFileBytes = 64 << 20
+// maxFileBytes is the most that is read of one file.
+const maxFileBytes = 64 << 20
 
 func readText(from io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), MaxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(text) > MaxFileBytes:
-		return nil, fmt.Errorf("is larger than the limit of %d MiB", MaxFileBytes>>20)
+	case len(text) > maxFileBytes:
+		return nil, fmt.Errorf("is larger than the limit of %d MiB", maxFileBytes>>20)
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
 		return nil, errors.New("is neither UTF-8 nor, with a byte-order mark, UTF-16")
 	}

@@ -71,7 +71,8 @@ func (c *check) findControllers(ctx context.Context) (err error) {
 		})
 		switch {
 		case isOurs(&d):
-			if d.Labels["app.kubernetes.io/name"] == c.system.Component && !slices.Contains(d.Spec.Template.Spec.Containers[0].Args, "history") {
+			otherRole := c.system.OtherRole != "" && slices.Contains(d.Spec.Template.Spec.Containers[0].Args, c.system.OtherRole)
+			if d.Labels["app.kubernetes.io/name"] == c.system.Component && !otherRole {
 				c.Installed = &d
 			}
 		case leads || slices.Contains(c.system.Deployments, d.Name):

@@ -37,6 +37,8 @@ type System struct {
 	InPlace bool
 	// Confined means that the operator may see the Leases of its own namespace alone.
 	Confined bool
+	// OtherRole is the subcommand, if any, of a Deployment of ours that replaces nothing.
+	OtherRole string
 	// Types registers the kinds that the two functions use.
 	Types []func(*runtime.Scheme) error
 	// Inspect adds to a report what only the component knows.

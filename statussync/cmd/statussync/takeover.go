@@ -24,6 +24,7 @@ var replaced = takeover.System{
 	Leases:      []string{addon.LeaderLease},
 	Namespaces:  []string{addon.StockNamespace},
 	Definitions: []string{"policies." + policyv1.Group},
+	OtherRole:   "history",
 	InPlace:     true, // The hub's kubeconfig is there.
 	Confined:    true, // A hub grants no more.
 	Inspect:     inspectAddon,
