@@ -54,10 +54,10 @@ var (
 		Name: "golangci-lint", tools: "golangci-lint", module: "github.com/golangci/golangci-lint/v2", main: "/cmd/golangci-lint",
 		conda: "golangci-lint=2.12.2",
 	}
+	Actionlint = Program{Name: "actionlint", tools: "actionlint", module: "github.com/rhysd/actionlint", main: "/cmd/actionlint", conda: "actionlint=1.7.12"}
 
-	// These have no pinned source, and are looked for on PATH. Debian's prometheus has promtool.
-	Actionlint = Program{Name: "actionlint", conda: "actionlint=1.7.12"}
-	Promtool   = Program{Name: "promtool"}
+	// Promtool has no pinned source, and is looked for on PATH. Debian's prometheus has it.
+	Promtool = Program{Name: "promtool"}
 )
 
 // ForCluster lists what every local cluster needs.
