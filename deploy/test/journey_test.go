@@ -34,7 +34,7 @@ type subject struct {
 	// objects are the arguments with which kubectl gets all that is the users'.
 	objects []string
 	metrics []endpoint
-	// use brings users' objects to mid-life, and works shows that the operator looks after them.
+	// use brings users' objects to mid-life, and works gives the operator something to do for them and sees it done.
 	use, works func(journey)
 	// age makes the objects look as the replaced system leaves them, and takenOver checks them afterwards.
 	age       func(journey)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/quintet-operators/quintet/shared/testbed"
 	"github.com/quintet-operators/quintet/shared/testbed/programs"
+	statussync "github.com/quintet-operators/quintet/statussync/test/local"
 )
 
 // changes are what each component's users do in the n-th round of a soak. Each waits until it has been carried out.
@@ -57,14 +58,21 @@ func (j journey) measure(e endpoint) (u use) {
 			u[i], _ = strconv.ParseFloat(match[1], 64)
 		}
 	})
-	_ = filepath.WalkDir(j.bed.StatePath(e.cluster.Name, "volumes", e.process), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() { // Files come and go meanwhile.
-			if info, err := entry.Info(); err == nil {
-				u[2] += float64(info.Size())
+	volumes := []string{j.bed.StatePath(e.cluster.Name, "volumes", e.process)}
+	if e.process == statussync.History {
+		volumes, _ = filepath.Glob(j.bed.StatePath(e.cluster.Name, "volumes", "claim-*"))
+		require.NotEmpty(j, volumes)
+	}
+	for _, volume := range volumes {
+		_ = filepath.WalkDir(volume, func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() { // Files come and go meanwhile.
+				if info, err := entry.Info(); err == nil {
+					u[2] += float64(info.Size())
+				}
 			}
-		}
-		return nil
-	})
+			return nil
+		})
+	}
 	return u
 }
 
@@ -100,7 +108,7 @@ func TestSoak(t *testing.T) {
 			require.NoError(t, m.Kill(victims[rounds/len(all)%len(victims)].process))
 		}
 		if rounds%8 == 7 {
-			require.NoError(t, m.RestartAPIServer(m.ctx))
+			require.NoError(t, m.RestartControlPlane(m.ctx))
 		}
 		for _, j := range all {
 			j.works(j)
@@ -110,9 +118,7 @@ func TestSoak(t *testing.T) {
 				}
 				samples[e.process][part] = append(samples[e.process][part], j.measure(e))
 				if pid := m.bed.Processes.PID(e.process); part > 0 && pids[e.process] != pid {
-					if pids[e.process] != 0 {
-						t.Log(e.process, "restarted by itself in round", rounds)
-					}
+					assert.Zero(t, pids[e.process], "%s restarted by itself in round %d", e.process, rounds)
 					pids[e.process] = pid
 				}
 			}
@@ -124,11 +130,15 @@ func assertFlat(t *testing.T, samples map[string]*[3][]use) {
 	for process, parts := range samples {
 		require.NotEmpty(t, parts[1], "it was too short")
 		require.NotEmpty(t, parts[2], "it was too short")
+		diskSlack := 1 << 20
+		if process == statussync.History { // It is meant to grow. Each round's event adds its index pages to SQLite's log.
+			diskSlack += (len(parts[1]) + len(parts[2])) / 2 * (128 << 10)
+		}
 		var line []string
 		for i, what := range []struct {
 			name  string
 			slack float64
-		}{{"bytes of memory", 4 << 20}, {"goroutines", 10}, {"bytes on disk", 1 << 20}} {
+		}{{"bytes of memory", 4 << 20}, {"goroutines", 10}, {"bytes on disk", float64(diskSlack)}} {
 			before, after := median(parts[1], i), median(parts[2], i)
 			line = append(line, fmt.Sprintf("%.0f to %.0f %s", before, after, what.name))
 			assert.LessOrEqual(t, after, before*1.05+what.slack, "%s of %s", what.name, process)

@@ -36,6 +36,7 @@ func authproxySubject(_ *testing.T, m management) subject {
 			j.awaitHealth(degraded, resource, "--namespace="+j.spare())
 		},
 		works: func(j journey) {
+			j.do("patch", resource, shop, "--subresource=status", "--type=merge", `--patch={"status":{"pods":null}}`)
 			j.await("^2 2$", "{.status.pods.matching} {.status.pods.current}", resource, shop)
 			j.await("finalizer", finalizers, resource, shop)
 			j.awaitHealth(healthy, resource, shop)
@@ -161,6 +162,7 @@ func k3sSubject(t *testing.T, m management) subject {
 	require.NoError(t, k3s.Prepare(m.ctx, m.bed))
 	const fleet, hook = "--namespace=fleet", "pre-terminate.delete.hook.machine.cluster.x-k8s.io"
 	const templates = "crd/kthreescontrolplanetemplates.controlplane.cluster.x-k8s.io"
+	const initialized = "controlplane.cluster.x-k8s.io/initialized"
 	var plane string
 	return subject{
 		component: "k3s-controlplane", namespace: "k3s-controlplane-system",
@@ -175,6 +177,8 @@ func k3sSubject(t *testing.T, m management) subject {
 			plane = strings.TrimSpace(j.do("get", "kthreescontrolplanes", fleet, "--output=name"))
 		},
 		works: func(j journey) {
+			j.do("annotate", plane, fleet, initialized+"-")
+			j.await(initialized, "{.metadata.annotations}", plane, fleet)
 			j.await("kthrees", finalizers, plane, fleet)
 			j.await(hook, "{.items[*].metadata.annotations}", "machines", fleet)
 			j.awaitHealth(healthy, plane, fleet)

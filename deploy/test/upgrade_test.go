@@ -3,7 +3,9 @@
 package test
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -43,6 +45,9 @@ func TestUpgradingAndRollingBackLosesAndRollsNothing(t *testing.T) {
 	m := newManagement(t)
 	m.checkout = t.TempDir()
 	require.NoError(t, workspace.Export(m.ctx, os.Getenv("QUINTET_BASE"), m.checkout), "BASE must name a commit")
+	for _, component := range workspace.Components {
+		lowerVersion(t, m.checkout, component)
+	}
 	for _, prepare := range subjects {
 		j := journey{management: m, subject: prepare(t, m), program: workspace.Path("bin", "statussync")}
 		t.Run(j.component, func(t *testing.T) {
@@ -50,17 +55,34 @@ func TestUpgradingAndRollingBackLosesAndRollsNothing(t *testing.T) {
 			j.install(m.checkout)
 			j.use(j)
 			j.works(j)
-			before := j.identities()
+			before := j.stored()
 			for _, checkout := range []string{programs.Root(), m.checkout} {
 				if j.component == "statussync" {
 					j.movesTheHistory(checkout)
 				}
 				j.install(checkout)
 				j.works(j)
-				assert.Equal(t, before, j.identities(), checkout)
+				assert.Equal(t, before, j.stored(), checkout)
 			}
 		})
 	}
+}
+
+// lowerVersion sees to it that the version changes, which it does only with a release.
+func lowerVersion(t *testing.T, checkout, component string) {
+	current, versionErr := programs.Version(component)
+	name := filepath.Join(checkout, component, "chart", "Chart.yaml")
+	text, err := os.ReadFile(name)
+	require.NoError(t, errors.Join(versionErr, err))
+	require.NoError(t, os.WriteFile(name, []byte(strings.ReplaceAll(string(text), "ersion: "+current+"\n", "ersion: "+current+"-base\n")), 0o600))
+}
+
+// stored lists users' objects with what they hold.
+func (j journey) stored() string {
+	if j.component == "extensions" {
+		j.objects = []string{j.objects[0] + ",clusterextensionrevisions", j.objects[1]}
+	}
+	return j.identities() + j.do(append([]string{"get", `--output=jsonpath={range .items[*]}{.metadata.name} {.spec} {.data}{"\n"}{end}`}, j.objects...)...)
 }
 
 func (j journey) movesTheHistory(checkout string) {

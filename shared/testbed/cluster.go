@@ -137,13 +137,20 @@ func (c *Cluster) Address(name string, containerPort int) (string, error) {
 // Kill ends a Deployment's process as a crash would. The runner starts it again.
 func (c *Cluster) Kill(deployment string) error { return c.bed.Processes.Kill(deployment) }
 
-// RestartAPIServer kills the API server, and waits for the next.
-func (c *Cluster) RestartAPIServer(ctx context.Context) error {
+// RestartControlPlane kills the API server, and waits for the next. The controller manager and the scheduler go with it:
+// left running, those of Kubernetes 1.34 wait up to a minute before each new watch once restarts come often.
+func (c *Cluster) RestartControlPlane(ctx context.Context) error {
 	etcdURL, err := c.startEtcd(ctx)
-	if err := errors.Join(err, c.Kill(c.Name+"-"+programs.APIServer.Name)); err != nil {
+	for _, program := range []programs.Program{programs.APIServer, programs.ControllerManager, programs.Scheduler} {
+		err = errors.Join(err, c.Kill(c.Name+"-"+program.Name))
+	}
+	if err != nil {
 		return err
 	}
-	return c.startAPIServer(ctx, etcdURL)
+	if err := c.startAPIServer(ctx, etcdURL); err != nil {
+		return err
+	}
+	return c.startControllers(ctx)
 }
 
 // Redirect restarts a Deployment's process with a URL in place of the API server's, or for "" with the real one.

@@ -21,7 +21,7 @@ import (
 type request struct{ account, verb, group, resource string }
 
 // accounts are parts of the names of each component's ServiceAccounts.
-var accounts = map[string]string{"authproxy": "authproxy", "aaq-operator": "aaq-", "statussync": "statussync", "extensions": "extensions", "k3s-controlplane": "k3s-control"}
+var accounts = map[string]string{"authproxy": "authproxy", "aaq-operator": "aaq-operator", "statussync": "statussync", "extensions": "extensions", "k3s-controlplane": "k3s-control"}
 
 func rightsCommand() *cobra.Command {
 	return &cobra.Command{
@@ -33,9 +33,12 @@ func rightsCommand() *cobra.Command {
 			}
 			for _, component := range workspace.Components {
 				own, _ := filepath.Glob(workspace.Path(component, "chart", "rules", "*.yaml"))
-				installed, _ := filepath.Glob(workspace.Path(component, "internal", "manifest", "rules", "*", "*.yaml"))
-				for _, file := range append(own, installed...) {
+				for _, file := range own {
 					err = errors.Join(err, printUnused(file, accounts[component], used))
+				}
+				installed, _ := filepath.Glob(workspace.Path(component, "internal", "manifest", "rules", "*", "*.yaml"))
+				for _, file := range installed {
+					err = errors.Join(err, printUnused(file, filepath.Base(filepath.Dir(file)), used))
 				}
 			}
 			return err

@@ -83,6 +83,9 @@ func run(ctx context.Context, names, architectures []string, registry *release.R
 		if registry == nil {
 			continue
 		}
+		if err := artifacts.SpareRelease(ctx, *registry); err != nil {
+			return err
+		}
 		published, err := artifacts.Push(ctx, *registry)
 		if err != nil {
 			return err

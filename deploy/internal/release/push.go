@@ -1,10 +1,12 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/quintet-operators/quintet/deploy/internal/workspace"
 	"github.com/quintet-operators/quintet/shared/testbed/process"
@@ -53,6 +56,31 @@ type Published struct {
 	Chart string
 }
 
+func (a Artifacts) imageIn(registry Registry) (name.Tag, error) {
+	return name.NewTag(fmt.Sprintf("%s/%s/%s:%s", registry.prefix, organisation, a.Component, a.Version))
+}
+
+// SpareRelease fails if a push would replace a tagged version in the registry with other code.
+func (a Artifacts) SpareRelease(ctx context.Context, registry Registry) error {
+	released := a.Component + "/v" + a.Version
+	if tagged, _ := workspace.Git(ctx, "tag", "--list", released); tagged == "" { // Outside a repository there is no tag.
+		return nil
+	}
+	changed, err := workspace.Git(ctx, "diff", "--name-only", released, "--", a.Component, "shared")
+	if err != nil || changed == "" {
+		return err
+	}
+	image, err := a.imageIn(registry)
+	if err != nil {
+		return err
+	}
+	_, err = remote.Head(image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	if refusal, ok := errors.AsType[*transport.Error](err); ok && refusal.StatusCode == http.StatusNotFound {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%s is published, and this checkout differs from %s: check that tag out, or release a new version", image, released))
+}
+
 // Push publishes the image, and then a chart whose default values name that very image. So do the provider files and the list of images afterwards.
 func (a Artifacts) Push(ctx context.Context, registry Registry) (Published, error) {
 	index, err := a.Index()
@@ -63,7 +91,7 @@ func (a Artifacts) Push(ctx context.Context, registry Registry) (Published, erro
 	if err != nil {
 		return Published{}, err
 	}
-	tag, err := name.NewTag(fmt.Sprintf("%s/%s/%s:%s", registry.prefix, organisation, a.Component, a.Version))
+	tag, err := a.imageIn(registry)
 	if err != nil {
 		return Published{}, err
 	}

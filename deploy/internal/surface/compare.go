@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/quintet-operators/quintet/shared/metric"
 	"github.com/quintet-operators/quintet/shared/startup"
@@ -106,6 +107,7 @@ func (f *findings) schema(path string, old, next *schema) {
 	f.unless(!isOpen(old) || isOpen(next), "%s no longer takes unknown fields", path)
 	f.unless(!old.Nullable || next.Nullable, "%s can no longer be null", path)
 	f.unless(reflect.DeepEqual(old.XListMapKeys, next.XListMapKeys), "%s has other keys", path)
+	f.unless(ptr.Deref(old.XListType, "atomic") == ptr.Deref(next.XListType, "atomic"), "%s is another type of list", path)
 	for _, rule := range next.XValidations {
 		f.unless(slices.ContainsFunc(old.XValidations, func(r apiextensionsv1.ValidationRule) bool { return r.Rule == rule.Rule }), "%s has the new rule %s", path, rule.Rule)
 	}

@@ -55,6 +55,7 @@ func TestWhatBreaksARelease(t *testing.T) {
 		{"served: true", "served: false", "Thing is no longer served as v1"},
 		{"[spec]", "[spec, more]", "Thing/v1 requires more"},
 		{"maxItems: 5", "maxItems: 4", "Thing/v1.spec has a tighter bound"},
+		{"maxItems: 5", "maxItems: 5, x-kubernetes-list-type: set", "Thing/v1.spec is another type of list"},
 		{"[a, b]", "[a]", "Thing/v1.spec[] allows fewer values"},
 		{"type: string", "type: string, default: a", "Thing/v1.spec[] has another default"},
 		{"type: string", "type: string, x-kubernetes-validations: [{rule: r}]", "Thing/v1.spec[] has the new rule r"},

@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/modfile"
+
+	"github.com/quintet-operators/quintet/shared/testbed/programs"
 )
 
 func TestSelect(t *testing.T) {
@@ -20,6 +22,17 @@ func TestSelect(t *testing.T) {
 
 	_, err = Select([]string{"auth-proxy"})
 	require.ErrorContains(t, err, `there is no component "auth-proxy": choose from authproxy, `)
+}
+
+// The image's tag is the appVersion, since GitOps tools append to the chart's version.
+func TestEachChartHasOneVersion(t *testing.T) {
+	for _, component := range Components {
+		version, err := programs.Version(component)
+		require.NoError(t, err)
+		text, err := os.ReadFile(Path(component, "chart", "Chart.yaml"))
+		require.NoError(t, err)
+		assert.Contains(t, string(text), "\nappVersion: "+version+"\n", component)
+	}
 }
 
 // Otherwise a module would be tested, in the workspace, against other code than it is released with.

@@ -22,7 +22,6 @@ import (
 const (
 	smallHistory, largeHistory = 100_000, 1_000_000
 	pageRounds, slowRounds     = 31, 5
-	narrowScans                = 2
 )
 
 // filter gives the arguments of a page in one round, for a history that ends at a time.
@@ -66,15 +65,15 @@ var filters = []filter{
 	{"the last year", func(_ int, end time.Time) string { return lastDays(365, end) }},
 }
 
-// scans are the pages whose totals no tally holds, or whose order no index has. They grow with the events
-// that they have to read, and so are known to miss the target for growth. Those after the first narrowScans
-// read every event, and miss the target for time too.
+// scans are the pages whose totals no tally holds. They grow with the events that they have to read.
 var scans = []filter{
 	{"100 clusters in the last year", func(round int, end time.Time) string { return manyClusters(round) + "&" + lastDays(365, end) }},
 	{"cluster and message text", func(round int, _ time.Time) string { return cluster(round) + "&event.message_includes=found" }},
 	{"message text alone", func(int, time.Time) string { return "event.message_includes=violation" }},
-	{"nothing, sorted by cluster", func(int, time.Time) string { return "sort=cluster.name" }},
 }
+
+// sorted has an order that no index has. It is no filter, so it has no target.
+var sorted = filter{"nothing, sorted by cluster", func(int, time.Time) string { return "sort=cluster.name" }}
 
 // time returns the medians of both servers. They take turns, so that other work on the machine slows both alike.
 func (f filter) time(ctx context.Context, rounds int, small, large server) ([]float64, error) {
@@ -140,13 +139,8 @@ func (s site) backedBy(ctx context.Context, f figures, smallDatabase, largeDatab
 	if err != nil {
 		return err
 	}
-	for _, filter := range filters {
-		medians, err := filter.time(ctx, pageRounds, small, large)
-		if err != nil {
-			return err
-		}
-		f.atMost("page by "+filter.name, medians[1], 50, "ms")
-		f.atMost("page by "+filter.name+", large over small", medians[1]/medians[0], 2, "times")
+	if err := pages(ctx, f, filters, pageRounds, small, large); err != nil {
+		return err
 	}
 	if err := slowAnswers(ctx, f, small, large); err != nil {
 		return err
@@ -170,17 +164,25 @@ func slowAnswers(ctx context.Context, f figures, small, large server) error {
 		return err
 	}
 	f.atMost("the fleet at a time", medians[0], 1000, "ms")
-	for i, scan := range scans {
-		medians, err := scan.time(ctx, slowRounds, small, large)
+	if err := pages(ctx, f, scans, slowRounds, small, large); err != nil {
+		return err
+	}
+	if medians, err = sorted.time(ctx, slowRounds, small, large); err != nil {
+		return err
+	}
+	f.note("page by "+sorted.name, medians[1], "ms")
+	f.note("page by "+sorted.name+", large over small", medians[1]/medians[0], "times")
+	return nil
+}
+
+func pages(ctx context.Context, f figures, filters []filter, rounds int, small, large server) error {
+	for _, filter := range filters {
+		medians, err := filter.time(ctx, rounds, small, large)
 		if err != nil {
 			return err
 		}
-		if i < narrowScans {
-			f.atMost("page by "+scan.name, medians[1], 50, "ms")
-		} else {
-			f.note("page by "+scan.name, medians[1], "ms")
-		}
-		f.note("page by "+scan.name+", large over small", medians[1]/medians[0], "times")
+		f.atMost("page by "+filter.name, medians[1], 50, "ms")
+		f.atMost("page by "+filter.name+", large over small", medians[1]/medians[0], 2, "times")
 	}
 	return nil
 }
