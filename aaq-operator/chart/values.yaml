@@ -1,6 +1,7 @@
 # The AAQ that the operator applies when it starts. An AAQ that someone else made is left alone.
 # It configures the server and the controller; the other values here are the operator's own.
 aaq:
+  # false leaves it to you.
   create: true
   # Any field of `kubectl explain aaq.spec`.
   spec: {}
@@ -23,17 +24,21 @@ fullnameOverride: aaq-operator
 # Values common to the Quintet charts. `make generate` writes everything below this line.
 
 image:
+  # A host, with an optional path.
   registry: ghcr.io
+  # The rest of the name.
   repository: quintet-operators/aaq-operator
   # By default the chart's appVersion.
   tag: ""
   # Such as sha256:..., to pin the tag.
   digest: ""
+  # Always, IfNotPresent or Never.
   pullPolicy: IfNotPresent
 
 # Items of the form {name: SECRET}.
 imagePullSecrets: []
 
+# One leads. All serve requests.
 replicas: 1
 
 # Lets one replica at a time run the controllers. Needed for more than one replica.
@@ -47,23 +52,30 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+# Of the container. docs/performance.md gives the figures behind these.
 resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 512Mi}
 
+# As in a pod's spec.
 nodeSelector: {}
 
+# As in a pod's spec.
 tolerations: []
 
+# As in a pod's spec.
 affinity: {}
 
 # By default replicas prefer different nodes and zones.
 topologySpreadConstraints: []
 
+# As in a pod's spec.
 priorityClassName: ""
 
+# Added to the pods.
 podLabels: {}
 
+# Added to the pods.
 podAnnotations: {}
 
 # Laid over defaults that meet the restricted Pod Security level with any user ID.
@@ -73,6 +85,7 @@ podSecurityContext: {}
 securityContext: {}
 
 serviceAccount:
+  # Such as those for a cloud identity.
   annotations: {}
 
 log:
@@ -86,12 +99,16 @@ client:
   qps: 50
   burst: 100
 
+# Further flags.
 extraArgs: []
 
+# Further items of the container's env.
 extraEnv: []
 
+# Further items of the pod's volumes.
 extraVolumes: []
 
+# Further items of the container's volumeMounts.
 extraVolumeMounts: []
 
 crds:
@@ -108,11 +125,13 @@ certManager:
 serviceMonitor:
   enabled: false
   interval: 30s
+  # Those by which Prometheus selects it.
   labels: {}
 
 # Alert rules, which need the Prometheus operator and serviceMonitor. docs/runbook.md explains each.
 prometheusRule:
   enabled: false
+  # Those by which Prometheus selects them.
   labels: {}
 
 # A ConfigMap with a Grafana dashboard.
@@ -121,6 +140,7 @@ dashboard:
   # Those by which Grafana finds it.
   labels: {grafana_dashboard: "1"}
 
+# Admits traffic to the served ports only.
 networkPolicy:
   enabled: false
   # Peers that may read the metrics. By default all.

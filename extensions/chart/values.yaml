@@ -1,6 +1,7 @@
 # An account for the ClusterExtensions that name none. Whoever may create a ClusterExtension gains its rights.
 defaultInstaller:
   enabled: false
+  # The role that it is bound to.
   clusterRole: cluster-admin
 
 # How catalog and bundle images are pulled. The imagePullSecrets below are used for them too.
@@ -15,6 +16,7 @@ pull:
   globalSecret: ""
 
 catalogServer:
+  # The name of the catalogs' Service.
   service: catalogd-service
   # The host in each catalog's status.urls.base. By default the Service's.
   externalAddress: ""
@@ -28,6 +30,7 @@ secureMetrics: true
 
 # The certificates that the operator issues for bundles' webhooks.
 bundleCertificates:
+  # How long one is valid.
   lifetime: 2160h
   # The age at which one is renewed. Leave its pod some minutes to see the new one.
   refresh: 1440h
@@ -45,17 +48,21 @@ featureGates: {}
 fullnameOverride: ""
 
 image:
+  # A host, with an optional path.
   registry: ghcr.io
+  # The rest of the name.
   repository: quintet-operators/extensions
   # By default the chart's appVersion.
   tag: ""
   # Such as sha256:..., to pin the tag.
   digest: ""
+  # Always, IfNotPresent or Never.
   pullPolicy: IfNotPresent
 
 # Items of the form {name: SECRET}.
 imagePullSecrets: []
 
+# One leads. All serve requests.
 replicas: 1
 
 # Lets one replica at a time run the controllers. Needed for more than one replica.
@@ -69,23 +76,30 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+# Of the container. docs/performance.md gives the figures behind these.
 resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 512Mi}
 
+# As in a pod's spec.
 nodeSelector: {}
 
+# As in a pod's spec.
 tolerations: []
 
+# As in a pod's spec.
 affinity: {}
 
 # By default replicas prefer different nodes and zones.
 topologySpreadConstraints: []
 
+# As in a pod's spec.
 priorityClassName: ""
 
+# Added to the pods.
 podLabels: {}
 
+# Added to the pods.
 podAnnotations: {}
 
 # Laid over defaults that meet the restricted Pod Security level with any user ID.
@@ -95,6 +109,7 @@ podSecurityContext: {}
 securityContext: {}
 
 serviceAccount:
+  # Such as those for a cloud identity.
   annotations: {}
 
 log:
@@ -108,12 +123,16 @@ client:
   qps: 50
   burst: 100
 
+# Further flags.
 extraArgs: []
 
+# Further items of the container's env.
 extraEnv: []
 
+# Further items of the pod's volumes.
 extraVolumes: []
 
+# Further items of the container's volumeMounts.
 extraVolumeMounts: []
 
 crds:
@@ -130,11 +149,13 @@ certManager:
 serviceMonitor:
   enabled: false
   interval: 30s
+  # Those by which Prometheus selects it.
   labels: {}
 
 # Alert rules, which need the Prometheus operator and serviceMonitor. docs/runbook.md explains each.
 prometheusRule:
   enabled: false
+  # Those by which Prometheus selects them.
   labels: {}
 
 # A ConfigMap with a Grafana dashboard.
@@ -143,6 +164,7 @@ dashboard:
   # Those by which Grafana finds it.
   labels: {grafana_dashboard: "1"}
 
+# Admits traffic to the served ports only.
 networkPolicy:
   enabled: false
   # Peers that may read the metrics. By default all.

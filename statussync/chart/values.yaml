@@ -22,6 +22,7 @@ addon:
   historyCA: ""
 
 history:
+  # The type of the history server's Service.
   serviceType: ClusterIP
   # Names and addresses under which managed clusters reach the server, for its certificate.
   hosts: []
@@ -42,6 +43,7 @@ history:
     existingClaim: ""
     # By default the cluster's default class. SQLite needs a block device, not a network file system.
     storageClass: ""
+    # An event takes about 450 bytes.
     size: 10Gi
 
 # Values common to the Quintet charts. `make generate` writes everything below this line.
@@ -50,17 +52,21 @@ history:
 fullnameOverride: ""
 
 image:
+  # A host, with an optional path.
   registry: ghcr.io
+  # The rest of the name.
   repository: quintet-operators/statussync
   # By default the chart's appVersion.
   tag: ""
   # Such as sha256:..., to pin the tag.
   digest: ""
+  # Always, IfNotPresent or Never.
   pullPolicy: IfNotPresent
 
 # Items of the form {name: SECRET}.
 imagePullSecrets: []
 
+# One leads. All serve requests.
 replicas: 1
 
 # Lets one replica at a time run the controllers. Needed for more than one replica.
@@ -74,23 +80,30 @@ podDisruptionBudget:
   enabled: true
   maxUnavailable: 1
 
+# Of the container. docs/performance.md gives the figures behind these.
 resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 512Mi}
 
+# As in a pod's spec.
 nodeSelector: {}
 
+# As in a pod's spec.
 tolerations: []
 
+# As in a pod's spec.
 affinity: {}
 
 # By default replicas prefer different nodes and zones.
 topologySpreadConstraints: []
 
+# As in a pod's spec.
 priorityClassName: ""
 
+# Added to the pods.
 podLabels: {}
 
+# Added to the pods.
 podAnnotations: {}
 
 # Laid over defaults that meet the restricted Pod Security level with any user ID.
@@ -100,6 +113,7 @@ podSecurityContext: {}
 securityContext: {}
 
 serviceAccount:
+  # Such as those for a cloud identity.
   annotations: {}
 
 log:
@@ -113,12 +127,16 @@ client:
   qps: 50
   burst: 100
 
+# Further flags.
 extraArgs: []
 
+# Further items of the container's env.
 extraEnv: []
 
+# Further items of the pod's volumes.
 extraVolumes: []
 
+# Further items of the container's volumeMounts.
 extraVolumeMounts: []
 
 crds:
@@ -135,11 +153,13 @@ certManager:
 serviceMonitor:
   enabled: false
   interval: 30s
+  # Those by which Prometheus selects it.
   labels: {}
 
 # Alert rules, which need the Prometheus operator and serviceMonitor. docs/runbook.md explains each.
 prometheusRule:
   enabled: false
+  # Those by which Prometheus selects them.
   labels: {}
 
 # A ConfigMap with a Grafana dashboard.
@@ -148,6 +168,7 @@ dashboard:
   # Those by which Grafana finds it.
   labels: {grafana_dashboard: "1"}
 
+# Admits traffic to the served ports only.
 networkPolicy:
   enabled: false
   # Peers that may read the metrics. By default all.
