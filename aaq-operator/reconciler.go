@@ -102,7 +102,9 @@ func (r *ReconcileAAQ) maintain(ctx context.Context, aaq *v1alpha1.AAQ, spareErr
 	if err != nil {
 		return r.stall(ctx, aaq, status, err)
 	}
-	if err := r.rememberSpec(ctx, aaq); err != nil {
+	if err := r.rememberSpec(ctx, aaq, installation); errors.Is(err, errRefused) {
+		return r.stall(ctx, aaq, status, err)
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	if aaq.Status.Phase == sdkapi.PhaseEmpty {

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	operator "github.com/quintet-operators/quintet/aaq-operator"
 	"github.com/quintet-operators/quintet/aaq-operator/api/v1alpha1"
 	"github.com/quintet-operators/quintet/aaq-operator/test/build"
 	"github.com/quintet-operators/quintet/shared/testbed"
@@ -46,12 +49,25 @@ func (s space) awaitState(name, want string) (aaq *v1alpha1.AAQ) {
 	return aaq
 }
 
+// awaitEvent waits for an Event about an object of a kind, in any namespace.
+func (s space) awaitEvent(kind, reason, text string) {
+	s.t.Helper()
+	s.eventually(func(c *assert.CollectT) {
+		var events corev1.EventList
+		require.NoError(c, s.client.List(s.t.Context(), &events, client.MatchingFields{"involvedObject.kind": kind, "reason": reason}))
+		assert.True(c, slices.ContainsFunc(events.Items, func(e corev1.Event) bool { return strings.Contains(e.Message, text) }), "%s: %s", reason, text)
+	})
+}
+
 func TestTheAAQFromTheChartsValuesIsDeployed(t *testing.T) {
 	s := system(t)
 	aaq := s.awaitState("aaq", "Deployed Available")
 	assert.Equal(t, []string{version(t), version(t), version(t)}, []string{aaq.Status.OperatorVersion, aaq.Status.TargetVersion, aaq.Status.ObservedVersion})
 	assert.True(t, metav1.IsControlledBy(get[corev1.ConfigMap](t, s, "aaq-config"), aaq))
 	assert.Equal(t, "OK", s.page(t, "aaq-server", "/healthz"))
+	assert.Contains(t, get[corev1.Service](t, s, "aaq-server").Annotations[operator.LastAppliedConfigAnnotation], `"port":443`)
+	s.awaitEvent("AAQ", "CreateResourceSuccess", "Created Service aaq-server")
+	s.awaitEvent("AAQ", "DeployCompleted", "Deployment Completed")
 }
 
 func TestDriftIsRepairedAndForeignLabelsStay(t *testing.T) {
@@ -72,6 +88,7 @@ func TestDriftIsRepairedAndForeignLabelsStay(t *testing.T) {
 		assert.Equal(c, "OK", s.page(c, "aaq-server", "/healthz"))
 		get[corev1.ConfigMap](c, s, "aaq-config")
 	})
+	s.awaitEvent("AAQ", "UpdateResourceSuccess", "Updated Service aaq-server")
 	s.awaitState("aaq", "Deployed Available")
 	gated(t)
 }
@@ -129,6 +146,9 @@ func TestNewLifetimesReissueBothCertificatesAndNoAdmissionFails(t *testing.T) {
 	assert.True(t, tenant.gatesPods(t))
 	assert.Contains(t, bundle(), oldCA)
 	assert.NotEqual(t, oldCA, bundle())
+	s.awaitEvent("Secret", "SignerUpdateRequired", "Renewed because")
+	s.awaitEvent("ConfigMap", "CABundleUpdateRequired", "Renewed because")
+	s.awaitEvent("Secret", "TargetUpdateRequired", "Renewed because")
 }
 
 func TestASpecThatCannotBeInstalledIsReportedAndTheLastGoodOneMaintained(t *testing.T) {
@@ -140,6 +160,27 @@ func TestASpecThatCannotBeInstalledIsReportedAndTheLastGoodOneMaintained(t *test
 	s.delete(get[corev1.Secret](t, s, "aaq-server-cert"))
 	s.eventually(func(c *assert.CollectT) { get[corev1.Secret](c, s, "aaq-server-cert") })
 	s.patch(aaq, `{"spec":{"configuration":{"sidecarEvaluators":null}}}`)
+	s.awaitState("aaq", "Deployed Available")
+}
+
+func TestAControllerThatTheAPIServerRefusesDoesNotHaltTheRunningOne(t *testing.T) {
+	s, tenant := system(t), gated(t)
+	const sidecar = `{"name":"double","volumeMounts":[{"name":"sockets-dir","mountPath":"/var/run/aaq-sockets"}]}`
+	for i, tc := range []struct{ spec, want string }{
+		{`{"configuration":{"sidecarEvaluators":[` + sidecar + `]}}`, "containers[0].image: Required"},
+		{`{"infra":{"nodeSelector":{"not a key":""}}}`, "nodeSelector"},
+	} {
+		s.patch(s.aaq(t), `{"spec":`+tc.spec+`}`)
+		s.eventually(func(c *assert.CollectT) { assert.Contains(c, s.aaq(c).Status.Conditions[2].Message, tc.want) })
+		s.patch(get[corev1.ServiceAccount](t, s, "aaq-server"), `{"metadata":{"labels":{"app.kubernetes.io/managed-by":null}}}`)
+		s.eventually(func(c *assert.CollectT) { // So a whole pass has been made.
+			assert.Contains(c, get[corev1.ServiceAccount](c, s, "aaq-server").Labels, "app.kubernetes.io/managed-by")
+		})
+		name := fmt.Sprint("pod-", i)
+		tenant.create(build.Pod(name))
+		tenant.awaitReleased(name)
+	}
+	s.patch(s.aaq(t), `{"spec":{"configuration":{"sidecarEvaluators":null},"infra":null}}`)
 	s.awaitState("aaq", "Deployed Available")
 }
 
