@@ -94,7 +94,8 @@ type Reservations struct {
 	// after a reservation has run out.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	After *metav1.Duration `json:"after,omitempty"`
-	// duration is how long a reservation lasts at most, by default 10m. 0s turns reservations off.
+	// duration is how long a pod's first reservation lasts at most, by default 10m. Each that runs out doubles the
+	// pod's next, up to eight times this. 0s turns reservations off.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 10m"
 	Duration *metav1.Duration `json:"duration,omitempty"`
 }

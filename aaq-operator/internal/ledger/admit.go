@@ -72,14 +72,14 @@ func (l *Ledger) takeDue() []*entry {
 }
 
 func inTurn(a, b *entry) int {
-	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), a.Created.Compare(b.Created), CompareVersions(a.arrival, b.arrival)); order != 0 {
+	if order := cmp.Or(cmp.Compare(b.Priority, a.Priority), a.Created.Compare(b.Created), compareVersions(a.arrival, b.arrival)); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// CompareVersions orders the resource versions of pods, which are decimal numbers of any length.
-func CompareVersions(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+// compareVersions orders the resource versions of pods, which are decimal numbers of any length.
+func compareVersions(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
 // explain words an objection, unless the pod has been told the same cause. That others' usage has moved is no news.
 func (l *Ledger) explain(e *entry, o objection) (hold Hold, isNew bool) {

@@ -19,7 +19,7 @@ func (l *Ledger) Refusal(after Pod) (string, error) {
 	switch {
 	case l.halt != "":
 		return l.halt, nil
-	case e == nil || CompareVersions(e.Version, after.Version) < 0:
+	case e == nil || compareVersions(e.Version, after.Version) < 0:
 		return "", ErrBehind
 	case e.Version != after.Version: // The update cannot be stored. The API server asks again with the newer version.
 		return "", nil
@@ -71,7 +71,7 @@ func (a *account) limitsAny(amounts corev1.ResourceList) bool {
 // Claim keeps room for an update, whether or not it fits, until a later version of the pod is seen or the claim is
 // withdrawn. Meanwhile the pod costs each quota the larger of before and after.
 func (l *Ledger) Claim(id types.UID, after Pod) {
-	if e := l.pods[after.UID]; e != nil && CompareVersions(e.Version, after.Version) <= 0 {
+	if e := l.pods[after.UID]; e != nil && compareVersions(e.Version, after.Version) <= 0 {
 		l.amend(e, func() {
 			if e.claims == nil {
 				e.claims = map[types.UID]Pod{}

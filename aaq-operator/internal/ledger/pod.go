@@ -84,6 +84,8 @@ type entry struct {
 	reserves sets.Set[*account]
 	cause    cause // Why it was last held.
 	message  string
+
+	doublings int // Of the length of its next reservation.
 }
 
 func (e *entry) charged() bool {
@@ -116,7 +118,7 @@ func (l *Ledger) SetPod(pod Pod) {
 		if !sameCost {
 			e.cause = cause{}
 		}
-		maps.DeleteFunc(e.claims, func(_ types.UID, claim Pod) bool { return CompareVersions(claim.Version, pod.Version) < 0 })
+		maps.DeleteFunc(e.claims, func(_ types.UID, claim Pod) bool { return compareVersions(claim.Version, pod.Version) < 0 })
 		e.Pod = pod
 	})
 	l.reconsider(e)

@@ -10,15 +10,21 @@ import (
 type Patience struct {
 	// After is how old that pod must be, and how long the quota pauses once a reservation has run out.
 	After time.Duration
-	// For is how long a reservation lasts at most.
+	// For is how long a pod's first reservation lasts at most.
 	For time.Duration
 }
+
+// maxDoublings limits how a pod's reservations grow as they run out. They must come to outlast the pods in its way,
+// but those may never end, and smaller pods wait meanwhile.
+const maxDoublings = 3
 
 // reservation is the part of an account that keeps small pods from starving a large one.
 type reservation struct {
 	holder *entry
 	until  time.Time // The end of the holder's reservation, or with no holder, of the pause.
 	alarm  time.Time
+
+	doublings int // Of this reservation's length.
 }
 
 // SetPatience changes the terms of reservations. Those that stand begin anew.
@@ -40,6 +46,7 @@ func (l *Ledger) Ring(alarm Alarm) {
 	}
 	a.alarm = time.Time{}
 	if a.holder != nil && !alarm.At.Before(a.until) {
+		a.holder.doublings = max(a.holder.doublings, min(a.doublings+1, maxDoublings))
 		l.endReservation(a)
 		a.until = alarm.At.Add(l.patience.After) // Or a row of large pods could hold the small ones for ever.
 	} else if a.holder != nil {
@@ -73,7 +80,7 @@ func (l *Ledger) reserve(e *entry, objections []objection, now time.Time) {
 			l.setAlarm(a, a.until)
 		default:
 			e.take(a)
-			a.until = now.Add(l.patience.For)
+			a.doublings, a.until = e.doublings, now.Add(l.patience.For<<e.doublings)
 			l.setAlarm(a, a.until)
 		}
 	}

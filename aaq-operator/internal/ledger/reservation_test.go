@@ -90,6 +90,18 @@ func TestAReservationRunsOutAndTheQuotaPauses(t *testing.T) {
 	assert.Contains(t, told["later"], "saves room for pod a/large,")
 }
 
+func TestAPodsReservationsDoubleUpToALimit(t *testing.T) {
+	l, now := starving(), time.Minute
+	for _, minutes := range []int{10, 20, 40, 80, 80} {
+		judge(l, now)
+		now += time.Duration(minutes) * time.Minute
+		ring(t, l, now)
+		judge(l, now)
+		now += time.Minute
+		ring(t, l, now)
+	}
+}
+
 func TestWhatEndsAReservationEarly(t *testing.T) {
 	for name, change := range map[string]func(*ledger.Ledger){
 		"its pod is deleted":        func(l *ledger.Ledger) { l.RemovePod("large") },
