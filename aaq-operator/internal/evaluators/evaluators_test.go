@@ -252,3 +252,36 @@ func TestPodsOnWhichAnEvaluatorHangsDelayNoOtherNamespace(t *testing.T) {
 	t.Cleanup(running.Wait)
 	testbed.Eventually(t, func(c *assert.CollectT) { assert.True(c, quotes.Of(healthy).Current) })
 }
+
+func TestAReviewEndsAtItsFirstSlowFailure(t *testing.T) {
+	t.Parallel()
+	var broken atomic.Bool
+	var failures atomic.Int32
+	panel := newPanel(t, 1)
+	serve(t, panel, func(*corev1.Pod, []*corev1.Pod) (corev1.ResourceList, bool, error) {
+		if !broken.Load() {
+			return nil, false, nil
+		}
+		failures.Add(1)
+		time.Sleep(evaluators.ReviewPatience)
+		return nil, false, errors.New("no tariff")
+	})
+	require.NoError(t, panel.Await(t.Context()))
+	quotes := evaluators.NewQuotes(panel, func(types.UID) {})
+	for i := range 3 {
+		pod := build.Pod("p")
+		pod.Namespace, pod.UID = "a", types.UID(fmt.Sprint(i))
+		quotes.Set(pod, false, true)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { quotes.Run(ctx) })
+	testbed.Eventually(t, func(c *assert.CollectT) { assert.False(c, quotes.Outstanding()) })
+	stop()
+	running.Wait()
+	require.NoError(t, panel.Await(t.Context()))
+
+	broken.Store(true)
+	assert.Zero(t, quotes.Review(t.Context(), "a"), "failures do not put the next review off")
+	assert.EqualValues(t, 1, failures.Load())
+}

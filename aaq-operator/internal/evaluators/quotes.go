@@ -33,6 +33,8 @@ const (
 	// holds that namespace too, so such reviews are rationed: they take a tenth of the time at most.
 	reviewDelay  = 5 * time.Second
 	reviewRation = 10
+	// A review is put off once it has lost this long to failures, since all namespaces take turns at one worker.
+	reviewPatience = time.Second
 )
 
 // Quote is what the evaluators last said of a pod.
@@ -287,13 +289,22 @@ func (q *Quotes) review(ctx context.Context, namespace string) {
 	}
 	q.mu.Unlock()
 
-	started, complete := time.Now(), true
-	for _, s := range subjects {
-		complete = q.refresh(ctx, s) && complete
+	var took, lost time.Duration
+	complete := true
+	for _, s := range subjects { // In no fixed order, so that one bad pod does not always stop the same others.
+		started := time.Now()
+		if q.refresh(ctx, s) {
+			took += time.Since(started)
+			continue
+		}
+		complete = false
+		if lost += time.Since(started); lost >= reviewPatience {
+			break
+		}
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if n.reviewTook = time.Since(started); !complete {
+	if n.reviewTook = took; !complete {
 		q.reviewLater(namespace, n)
 	}
 }
