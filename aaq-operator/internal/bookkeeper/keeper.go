@@ -29,7 +29,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
-// +kubebuilder:rbac:groups=aaq.kubevirt.io,resources=aaqs;applicationawareresourcequotas;applicationawareclusterresourcequotas,verbs=get;list;watch
+// +kubebuilder:rbac:groups=aaq.kubevirt.io,resources=aaqs,verbs=list;watch
+// +kubebuilder:rbac:groups=aaq.kubevirt.io,resources=applicationawareresourcequotas;applicationawareclusterresourcequotas,verbs=get;list;watch
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=system,resources=leases,verbs=get;create;update
 
 const firstQuotesTimeout = 10 * time.Second
@@ -64,7 +65,7 @@ type Keeper struct {
 
 	loaded chan struct{} // Closed once the ledger holds the whole cluster.
 	due    chan struct{}
-	slots  chan struct{} // Bounds the releases in flight.
+	slots  *slots
 	calm   *rate.Limiter // Each release takes a token.
 
 	mu          sync.Mutex
@@ -86,7 +87,7 @@ func Add(mgr manager.Manager, events record.EventRecorder, options Options) (*Ke
 	k := &Keeper{
 		Options: options,
 		cache:   mgr.GetCache(), live: mgr.GetAPIReader(), writer: writer, events: events,
-		loaded: make(chan struct{}), due: make(chan struct{}, 1), slots: make(chan struct{}, parallelReleases),
+		loaded: make(chan struct{}), due: make(chan struct{}, 1), slots: newSlots(),
 		calm:   rate.NewLimiter(calmReleases, calmReleases),
 		ledger: ledger.New(), pods: map[types.UID]*facts{}, notices: newNotices(mgr.GetClient()),
 	}

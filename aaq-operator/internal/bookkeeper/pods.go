@@ -21,11 +21,18 @@ import (
 type facts struct {
 	pod      *corev1.Pod
 	finished bool
-	machine  *vm.Price // Nil unless it is a launcher.
+	machine  *vm.Price   // Nil unless it is a launcher.
+	graceEnd *time.Timer // Nil unless it is terminating.
+}
+
+func (f *facts) stopTimer() {
+	if f != nil && f.graceEnd != nil {
+		f.graceEnd.Stop()
+	}
 }
 
 // price sums the calculators that match the pod, or else takes the native figure, and applies the rules to that.
-func (f facts) price(quote evaluators.Quote, rules counting.Rules) ledger.Price {
+func (f *facts) price(quote evaluators.Quote, rules counting.Rules) ledger.Price {
 	price := ledger.Price{Usage: quote.Usage, Doubtful: !quote.Current, Unpriced: quote.Problem}
 	if f.finished {
 		return price
@@ -48,19 +55,7 @@ func (f facts) price(quote evaluators.Quote, rules counting.Rules) ledger.Price 
 	return price
 }
 
-func (k *Keeper) setPod(pod *corev1.Pod) {
-	k.with(func(l *ledger.Ledger) { k.record(l, pod) })
-	// A pod that is stuck terminating sends no further event.
-	if end, deleted := usage.GraceEnd(pod); deleted && time.Now().Before(end) {
-		time.AfterFunc(time.Until(end), func() {
-			k.with(func(l *ledger.Ledger) {
-				if f := k.pods[pod.UID]; f != nil {
-					k.record(l, f.pod)
-				}
-			})
-		})
-	}
-}
+func (k *Keeper) setPod(pod *corev1.Pod) { k.with(func(l *ledger.Ledger) { k.record(l, pod) }) }
 
 func (k *Keeper) record(l *ledger.Ledger, pod *corev1.Pod) {
 	f := &facts{pod: pod, finished: usage.Finished(pod, time.Now())}
@@ -68,7 +63,18 @@ func (k *Keeper) record(l *ledger.Ledger, pod *corev1.Pod) {
 		k.forget(l, pod)
 		return
 	}
+	k.pods[pod.UID].stopTimer()
 	k.pods[pod.UID] = f
+	// A pod that is stuck terminating sends no further event.
+	if end, deleted := usage.GraceEnd(pod); deleted && !f.finished {
+		f.graceEnd = time.AfterFunc(time.Until(end), func() {
+			k.with(func(l *ledger.Ledger) {
+				if k.pods[pod.UID] == f {
+					k.record(l, pod)
+				}
+			})
+		})
+	}
 	if k.quotes != nil {
 		k.quotes.Set(pod, f.finished, l.Limited(pod.Namespace))
 	}
@@ -87,6 +93,7 @@ func (k *Keeper) forget(l *ledger.Ledger, pod *corev1.Pod) {
 	if k.quotes != nil {
 		k.quotes.Remove(pod)
 	}
+	k.pods[pod.UID].stopTimer()
 	delete(k.pods, pod.UID)
 	l.RemovePod(pod.UID)
 }

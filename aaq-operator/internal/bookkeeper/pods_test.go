@@ -6,10 +6,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/quintet-operators/quintet/aaq-operator/api/v1alpha1"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/counting"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/evaluators"
+	"github.com/quintet-operators/quintet/aaq-operator/internal/ledger"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/vm"
 	"github.com/quintet-operators/quintet/aaq-operator/test/build"
 )
@@ -37,4 +40,20 @@ func TestCalculatorsAreSummedAndReplaceTheNativeFigure(t *testing.T) {
 		assert.Equal(t, tc.want, build.Text(price.Usage), name)
 		assert.Equal(t, !tc.quote.Current, price.Doubtful, name)
 	}
+}
+
+func TestATerminatingPodHasOneTimerUntilItIsGone(t *testing.T) {
+	k := &Keeper{ledger: ledger.New(), pods: map[types.UID]*facts{}}
+	k.machines = newMachines(vm.Pricing{}, k.setMachinePrice)
+	pod := build.Pod("p")
+	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.Now()), new(int64(3600))
+
+	k.setPod(pod)
+	first := k.pods[pod.UID].graceEnd
+	k.setPod(pod)
+	second := k.pods[pod.UID].graceEnd
+	k.removePod(pod)
+
+	assert.False(t, first.Stop(), "still running after the next event")
+	assert.False(t, second.Stop(), "still running after the pod has gone")
 }

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	parallelReleases = 16
-
 	readTimeout = 30 * time.Second
 	// writeTimeout is short, because a leader that stops keeps its lease until its releases have ended.
 	writeTimeout = 5 * time.Second
@@ -93,8 +91,8 @@ func (k *Keeper) releasing(pod ledger.Pod) (releasing bool) {
 
 // removeGate waits for a slot, which in a burst takes seconds, and then sends the request if its grounds still hold.
 func (k *Keeper) removeGate(ctx context.Context, pod ledger.Pod, recallable bool) error {
-	k.slots <- struct{}{}
-	defer func() { <-k.slots }()
+	giveBack := k.slots.take(pod.Namespace)
+	defer giveBack()
 	var recalled bool
 	k.with(func(l *ledger.Ledger) { recalled = recallable && l.Recall(pod) })
 	if recalled || ctx.Err() != nil {

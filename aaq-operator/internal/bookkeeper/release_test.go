@@ -2,6 +2,7 @@ package bookkeeper
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,7 +38,7 @@ func TestAReleaseThatKeepsTimingOutGivesUpItsShareOnceItCannotHappen(t *testing.
 		server, events := &hanging{}, record.NewFakeRecorder(1)
 		k := &Keeper{
 			Options: Options{SafelyLeads: func() bool { return true }},
-			live:    server, writer: server, events: events, slots: make(chan struct{}, 1), ledger: ledger.New(),
+			live:    server, writer: server, events: events, slots: newSlots(), ledger: ledger.New(),
 		}
 		k.ledger.SetNamespace(ledger.Namespace{Name: "a"})
 		k.ledger.SetPod(ledger.Pod{NamespacedName: types.NamespacedName{Namespace: "a", Name: "p"}, UID: "p", Version: "1", State: ledger.Candidate})
@@ -52,5 +53,26 @@ func TestAReleaseThatKeepsTimingOutGivesUpItsShareOnceItCannotHappen(t *testing.
 		require.False(t, k.releasing(admitted[0]))
 		assert.Contains(t, <-events.Events, reasonReleaseFailed)
 		assert.GreaterOrEqual(t, time.Since(server.lastTimeout), serverTimeout)
+	})
+}
+
+func TestReleasesThatHangInOneNamespaceDelayNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots, began := newSlots(), time.Now()
+		var hung sync.WaitGroup
+		for range 200 {
+			hung.Go(func() {
+				giveBack := slots.take("hanging")
+				time.Sleep(writeTimeout)
+				giveBack()
+			})
+		}
+		synctest.Wait()
+
+		slots.take("healthy")()
+
+		assert.Zero(t, time.Since(began))
+		hung.Wait()
+		assert.Empty(t, slots.shares)
 	})
 }

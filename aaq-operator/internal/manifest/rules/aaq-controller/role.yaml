@@ -42,10 +42,7 @@ rules:
   - aaq.kubevirt.io
   resources:
   - aaqs
-  - applicationawareclusterresourcequotas
-  - applicationawareresourcequotas
   verbs:
-  - get
   - list
   - watch
 - apiGroups:
@@ -57,6 +54,15 @@ rules:
   - delete
   - list
   - update
+  - watch
+- apiGroups:
+  - aaq.kubevirt.io
+  resources:
+  - applicationawareclusterresourcequotas
+  - applicationawareresourcequotas
+  verbs:
+  - get
+  - list
   - watch
 - apiGroups:
   - aaq.kubevirt.io
