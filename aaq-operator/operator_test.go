@@ -1,11 +1,13 @@
 package aaq_operator
 
 import (
+	"reflect"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	sdkapi "kubevirt.io/controller-lifecycle-operator-sdk/api"
@@ -33,6 +35,19 @@ func TestWritesThroughStatusChangeTheAAQ(t *testing.T) {
 	aaq := r.Create()
 	r.Status(aaq).Phase = sdkapi.PhaseDeployed
 	assert.Equal(t, sdkapi.PhaseDeployed, aaq.(*v1alpha1.AAQ).Status.Phase)
+}
+
+func TestThePromisedAnnotationAndDependantKinds(t *testing.T) {
+	assert.Equal(t, "operator.aaq.kubevirt.io/lastAppliedConfiguration", LastAppliedConfigAnnotation)
+	var kinds []string
+	for _, list := range new(ReconcileAAQ).GetDependantResourcesListObjects() {
+		assert.Zero(t, meta.LenList(list))
+		kinds = append(kinds, reflect.TypeOf(list).Elem().Name())
+	}
+	assert.ElementsMatch(t, []string{
+		"CustomResourceDefinitionList", "ClusterRoleBindingList", "ClusterRoleList",
+		"DeploymentList", "ServiceList", "RoleBindingList", "RoleList", "ServiceAccountList",
+	}, kinds)
 }
 
 func TestAReconcilerThatWasNotMadeSaysSo(t *testing.T) {

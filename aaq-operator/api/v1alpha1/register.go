@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/quintet-operators/quintet/shared/scheme"
 )
 
 // GroupVersion is the group and version of every kind in this package.
@@ -29,14 +31,12 @@ func ControllerRef(owner metav1.Object, kind string) metav1.OwnerReference {
 }
 
 // AddToScheme registers the kinds of this package.
-func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion,
+func AddToScheme(s *runtime.Scheme) error {
+	return scheme.Kinds(GroupVersion,
 		&AAQ{}, &AAQList{},
 		&ApplicationAwareResourceQuota{}, &ApplicationAwareResourceQuotaList{},
 		&ApplicationAwareClusterResourceQuota{}, &ApplicationAwareClusterResourceQuotaList{},
 		&ApplicationAwareAppliedClusterResourceQuota{}, &ApplicationAwareAppliedClusterResourceQuotaList{},
 		&AAQJobQueueConfig{}, &AAQJobQueueConfigList{},
-	)
-	metav1.AddToGroupVersion(scheme, GroupVersion)
-	return nil
+	)(s)
 }

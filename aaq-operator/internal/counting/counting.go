@@ -20,11 +20,11 @@ import (
 )
 
 const (
-	// CostLimit bounds one evaluation of one expression, in CEL's units: about one for each operation.
-	CostLimit     = 10_000
+	// costLimit bounds one evaluation of one expression, in CEL's units: about one for each operation.
+	costLimit     = 10_000
 	maxExpression = 4096
-	// MaxBytes bounds the text of all rules, which reach the controller as one argument.
-	MaxBytes = 16 << 10
+	// maxBytes bounds the text of all rules, which reach the controller as one argument.
+	maxBytes = 16 << 10
 )
 
 // Rules are compiled counting rules. They are safe for concurrent use.
@@ -56,8 +56,8 @@ func Compile(specs []v1alpha1.CountingRule) (Rules, error) {
 		for key, text := range spec.Usage {
 			size += len(key) + len(text)
 		}
-		if size > MaxBytes {
-			return nil, fmt.Errorf("[%d]: the rules are over the limit of %d bytes in all", i, MaxBytes)
+		if size > maxBytes {
+			return nil, fmt.Errorf("[%d]: the rules are over the limit of %d bytes in all", i, maxBytes)
 		}
 		if rules[i], err = compileRule(env, spec); err != nil {
 			return nil, fmt.Errorf("[%d].%w", i, err)
@@ -115,7 +115,7 @@ func compile(env *cel.Env, text, wanted string, results ...*cel.Type) (cel.Progr
 	if !slices.ContainsFunc(append(results, cel.DynType), ast.OutputType().IsExactType) {
 		return nil, fmt.Errorf("it gives %s, and must give %s", ast.OutputType(), wanted)
 	}
-	return env.Program(ast, cel.CostLimit(CostLimit))
+	return env.Program(ast, cel.CostLimit(costLimit))
 }
 
 // Apply returns what a pod costs, given what it would without the rules. An error names the rule that failed.
@@ -172,7 +172,7 @@ func (r rule) apply(pod map[string]any, cost corev1.ResourceList) (corev1.Resour
 func evaluate(program cel.Program, variables map[string]any) (ref.Val, error) {
 	value, _, err := program.Eval(variables)
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
-		return nil, fmt.Errorf("it is over the cost limit of %d", CostLimit)
+		return nil, fmt.Errorf("it is over the cost limit of %d", costLimit)
 	}
 	return value, err
 }

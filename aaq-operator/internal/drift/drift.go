@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -32,12 +33,7 @@ func Record[T client.Object](desired T) (recorded T, err error) {
 		return recorded, err
 	}
 	recorded = Copy(desired)
-	annotations := recorded.GetAnnotations()
-	if annotations == nil {
-		annotations = map[string]string{}
-	}
-	annotations[LastApplied] = string(record)
-	recorded.SetAnnotations(annotations)
+	recorded.SetAnnotations(labels.Merge(recorded.GetAnnotations(), labels.Set{LastApplied: string(record)}))
 	return recorded, nil
 }
 

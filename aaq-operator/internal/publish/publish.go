@@ -10,6 +10,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -72,12 +73,7 @@ func (p publisher) remove(ctx context.Context, object, quota client.Object) erro
 
 // adopt marks an object as kept for a quota.
 func adopt(object, quota metav1.Object, kind string) {
-	labels := object.GetLabels()
-	if labels == nil {
-		labels = map[string]string{}
-	}
-	labels[managedLabel] = "true"
-	object.SetLabels(labels)
+	object.SetLabels(labels.Merge(object.GetLabels(), labels.Set{managedLabel: "true"}))
 	if !metav1.IsControlledBy(object, quota) {
 		object.SetOwnerReferences([]metav1.OwnerReference{v1alpha1.ControllerRef(quota, kind)})
 	}

@@ -89,15 +89,15 @@ func (p *Profile) Follow(ctx context.Context, aaqs cache.Cache) error {
 func (p *Profile) Configure(base *tls.Config) {
 	base.NextProtos = []string{"http/1.1"}
 	base.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
-		profile, err := Resolve(p.settings.Load())
+		profile, err := resolve(p.settings.Load())
 		config := base.Clone()
 		profile.Apply(config)
 		return config, err
 	}
 }
 
-// Resolve returns the versions and ciphers that an AAQ's settings stand for.
-func Resolve(settings *v1alpha1.TLSSecurityProfile) (certs.Profile, error) {
+// resolve returns the versions and ciphers that an AAQ's settings stand for.
+func resolve(settings *v1alpha1.TLSSecurityProfile) (certs.Profile, error) {
 	switch {
 	case settings != nil && settings.Custom != nil:
 		return certs.CustomProfile(settings.Custom.MinTLSVersion, settings.Custom.Ciphers)

@@ -123,3 +123,26 @@ func TestAnInfeasibleResizeIsNotChargedButALaterOneIs(t *testing.T) {
 	pod.Status.Conditions[0].ObservedGeneration = 0 // An older kubelet does not say which resize it means.
 	assert.Contains(t, build.Text(usage.Native(pod)), "requests.cpu=4")
 }
+
+func TestAClusterQuotaSelectsByLabelsAndEveryAnnotation(t *testing.T) {
+	type pairs = map[string]string
+	team, wanted := pairs{"team": "a"}, pairs{"owner": "ann", "billed": ""}
+	both := v1alpha1.ClusterQuotaSelector{Labels: &metav1.LabelSelector{MatchLabels: team}, Annotations: wanted}
+	for name, tc := range map[string]struct {
+		selector            v1alpha1.ClusterQuotaSelector
+		labels, annotations pairs
+		want                bool
+	}{
+		"an empty selector":        {v1alpha1.ClusterQuotaSelector{}, nil, nil, true},
+		"annotations alone":        {v1alpha1.ClusterQuotaSelector{Annotations: wanted}, nil, wanted, true},
+		"labels in their place":    {v1alpha1.ClusterQuotaSelector{Annotations: wanted}, wanted, nil, false},
+		"both":                     {both, team, wanted, true},
+		"no label":                 {both, nil, wanted, false},
+		"another value":            {both, team, pairs{"owner": "bob", "billed": ""}, false},
+		"absent is not just empty": {both, team, pairs{"owner": "ann"}, false},
+	} {
+		selector, err := usage.NewNamespaceSelector(tc.selector)
+		assert.NoError(t, err, name)
+		assert.Equal(t, tc.want, selector.Matches(tc.labels, tc.annotations), name)
+	}
+}

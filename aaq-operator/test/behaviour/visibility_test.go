@@ -15,7 +15,8 @@ func TestTenantsAndPrometheusSeeUsageAndWaiters(t *testing.T) {
 	t.Parallel()
 	team := labels.Set{"team": "watched"}
 	s := gated(t, team)
-	s.create(clusterQuota("watched", "pods=5", team), quota("own", "pods=1,requests.cpu=2"), small("first"), build.Pod("second"))
+	watched, own := clusterQuota("watched", "pods=5", team), quota("own", "pods=1,requests.cpu=2")
+	s.create(watched, own, small("first"), build.Pod("second"))
 	kubectl := func(args ...string) (string, error) {
 		return s.cluster.Kubectl(t.Context(), append(args, "--namespace="+s.name)...)
 	}
@@ -31,6 +32,8 @@ func TestTenantsAndPrometheusSeeUsageAndWaiters(t *testing.T) {
 			fmt.Sprintf(`resourcequota_waiting_pods{namespace=%q,resourcequota="own"} 1`, s.name),
 			fmt.Sprintf(`quota_longest_wait_seconds{namespace=%q}`, s.name),
 			`quota_wait_seconds_count`,
+			fmt.Sprintf(`resourcequota_creation_timestamp_seconds{namespace=%q,resourcequota="own"} %g`, s.name, float64(own.CreationTimestamp.Unix())),
+			fmt.Sprintf(`clusterresourcequota_creation_timestamp_seconds{clusterresourcequota="watched"} %g`, float64(watched.CreationTimestamp.Unix())),
 		} {
 			require.Contains(c, metrics, "kube_application_aware_"+sample)
 		}
