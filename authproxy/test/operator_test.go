@@ -161,6 +161,24 @@ func TestANewDefaultImagePausesAtWorkloadsThatDoNotComeUp(t *testing.T) {
 	require.NoError(t, n.client.DeleteAllOf(t.Context(), &appsv1.Deployment{}))
 }
 
+func TestWorkloadsBehindABrokenWebhookDoNotHoldUpANewDefaultImage(t *testing.T) {
+	frozen, n := newTenant(t), newTenant(t)
+	var w selection.Workload
+	for _, name := range []string{"a", "b", "c"} {
+		w, _ = frozen.running(selection.Deployment, name, admittedUnder(frozen.namespace, "example.com/proxy:old"))
+	}
+	thaw := frozen.freeze(w)
+	frozen.awaitReason(frozen.resource("db", fixture.BySelector("Deployment", metav1.LabelSelector{})), cloudsqlv1.ReasonRolloutFailed)
+
+	n.running(selection.Deployment, "web", admittedUnder(n.namespace, "example.com/proxy:old"))
+	n.awaitPods(n.resource("db"), 1, 0)
+
+	for _, each := range []*tenant{frozen, n} {
+		require.NoError(t, each.client.DeleteAllOf(t.Context(), &appsv1.Deployment{}))
+	}
+	thaw()
+}
+
 func TestTakingOverAnInstallationRollsNothing(t *testing.T) {
 	n := newTenant(t)
 	r := n.resource("db")

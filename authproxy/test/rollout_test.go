@@ -175,11 +175,10 @@ func TestADeletionWaitsWhileAnotherResourcesConflictKeepsItsProxyInThePods(t *te
 	n.awaitGone(r)
 }
 
-func TestARefusedRollIsReportedAndRetried(t *testing.T) {
-	t.Parallel()
-	n := newTenant(t)
-	w, _ := n.running(selection.Deployment, "web")
-	require.NoError(t, n.cluster.Apply(t.Context(), fmt.Appendf(nil, `
+// freeze has updates of the namespace's Deployments, of which w is one, meet a webhook that cannot be called.
+func (n *tenant) freeze(w selection.Workload) (thaw func()) {
+	n.t.Helper()
+	require.NoError(n.t, n.cluster.Apply(n.t.Context(), fmt.Appendf(nil, `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: %[1]s}
@@ -190,14 +189,24 @@ webhooks:
   sideEffects: None
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
   rules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [UPDATE]}]`, n.namespace)))
-	testbed.Eventually(t, func(c *assert.CollectT) {
-		assert.ErrorContains(c, n.client.Patch(t.Context(), w, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll), "freeze")
+	testbed.Eventually(n.t, func(c *assert.CollectT) {
+		assert.ErrorContains(c, n.client.Patch(n.t.Context(), w, client.RawPatch(types.MergePatchType, []byte("{}")), client.DryRunAll), "freeze")
 	})
+	return func() {
+		n.remove(&registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.namespace}})
+	}
+}
+
+func TestARefusedRollIsReportedAndRetried(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	w, _ := n.running(selection.Deployment, "web")
+	thaw := n.freeze(w)
 
 	r := n.resource("db")
 	assert.Contains(t, n.awaitReason(r, cloudsqlv1.ReasonRolloutFailed).Message, "freeze.example.com")
 
-	n.remove(&registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: n.namespace}})
+	thaw()
 	n.awaitPod("web", hasPort("5000"))
 	n.awaitReason(r, cloudsqlv1.ReasonFinishedReconcile)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -44,16 +45,25 @@ func (r *Reconciler) rollAll(ctx context.Context, resource *cloudsqlv1.AuthProxy
 		if client.IgnoreNotFound(err) == nil {
 			continue
 		}
-		if errors.Is(err, errSuperseded) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		if errors.Is(err, errSuperseded) {
 			r.pace.Abandon(roll)
-		}
-		if !errors.Is(err, errSuperseded) {
+		} else {
 			activity.CountRolloutFailure()
+		}
+		if refused(err) {
+			r.pace.Refuse(client.ObjectKeyFromObject(resource), roll)
 		}
 		plan.Failed(roll, err)
 		refusals = append(refusals, fmt.Errorf("rolling %s %q: %w", selection.KindOf(roll.Workload), roll.Workload.GetName(), err))
 	}
 	return errors.Join(refusals...)
+}
+
+// refused reports whether a request was turned down before it reached storage. A webhook may deny with any status,
+// and one that cannot be called gives 500.
+func refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), "failed calling webhook")
 }
 
 // roll sets one annotation of a pod template, unless the API server says that the pods are right after all.

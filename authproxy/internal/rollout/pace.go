@@ -154,6 +154,18 @@ func (p *Pace) Abandon(rolls ...Roll) {
 	}
 }
 
+// Refuse abandons a roll that the API server turned down. Its resource stops waiting until it asks again, or the
+// free place would wake it to fail without a pause.
+func (p *Pace) Refuse(resource types.NamespacedName, roll Roll) {
+	if p == nil || !roll.Paced {
+		return
+	}
+	p.Abandon(roll)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(other types.NamespacedName) bool { return other == resource })
+}
+
 // Outlook is the state of the rollout.
 type Outlook struct {
 	// Places names the workloads that hold one, in order, and Limit is how many may.
@@ -169,9 +181,6 @@ type Outlook struct {
 
 // Outlook returns the state of the rollout.
 func (p *Pace) Outlook(now time.Time) Outlook {
-	if p == nil {
-		return Outlook{}
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.review(now)

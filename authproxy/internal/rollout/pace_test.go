@@ -179,3 +179,16 @@ func TestWhenAWorkloadIsUp(t *testing.T) {
 		assert.Equal(t, tc.want, rollout.IsUp(tc.workload), name)
 	}
 }
+
+func TestThePlacesOfRefusedRollsWakeOtherResourcesOnly(t *testing.T) {
+	f := newFleet(4)
+	pace := rollout.NewPace(twoAtATime, "proxy:1", f)
+	admitted, _ := pace.Admit(first, f[:3].due(), noon)
+	pace.Admit(second, f[3:].due(), noon)
+
+	for _, roll := range admitted {
+		pace.Refuse(first, roll)
+	}
+
+	assert.Equal(t, []types.NamespacedName{second}, pace.Outlook(noon).Next)
+}
