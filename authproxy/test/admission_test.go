@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -136,6 +137,36 @@ func TestAConflictDeniesThePod(t *testing.T) {
 
 	n.resource("second", everyPod)
 	assert.Regexp(t, `EnvVarConflict: variable DB_PORT .*"first".*"second"`, n.try(fixture.Pod("web")))
+}
+
+func TestAProxyFitsInThePodsOwnResourcesOrIsAConflict(t *testing.T) {
+	t.Parallel()
+	n := newTenant(t)
+	cpu := func(amount string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
+	}
+	budget := func(resources corev1.ResourceRequirements) fixture.Option {
+		return fixture.Spec(func(spec *corev1.PodSpec) { spec.Resources = &resources })
+	}
+	r := n.resource("db", everyPod)
+	for _, own := range []corev1.ResourceRequirements{{Requests: cpu("500m")}, {Limits: cpu("500m")}} {
+		proxy := n.admit(fixture.Pod("web", budget(own))).Spec.InitContainers[0]
+		assert.Equal(t, corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("2Gi")}, proxy.Resources.Requests)
+	}
+	n.remove(r)
+
+	// The proxy runs beside the init container, whose limit is its request too.
+	tight := []fixture.Option{
+		budget(corev1.ResourceRequirements{Requests: cpu("500m")}), fixture.InitContainer("migrate"),
+		fixture.Spec(func(spec *corev1.PodSpec) { spec.InitContainers[0].Resources.Limits = cpu("400m") }),
+	}
+	w, _ := n.running(selection.Deployment, "web", tight...)
+	r = n.resource("sized", fixture.Proxy(cloudsqlv1.AuthProxyContainerSpec{Resources: &corev1.ResourceRequirements{Requests: cpu("101m")}}))
+	assert.Contains(t, n.awaitReason(r, cloudsqlv1.ReasonResourceConflict).Message, "request 501m of cpu")
+	assert.EqualValues(t, 1, n.generation(w))
+
+	n.patch(r, `{"spec": {"authProxyContainer": {"resources": {"requests": {"cpu": "100m"}}}}}`)
+	n.awaitPods(r, 1, 0)
 }
 
 func TestADrainLongerThanTheGracePeriodWarnsThePodsCreator(t *testing.T) {

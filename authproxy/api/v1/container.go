@@ -27,7 +27,8 @@ type AuthProxyContainerSpec struct {
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// Replaces the default requests of 1 CPU and 2Gi of memory. An empty object requests nothing.
+	// Replaces the default requests of 1 CPU and 2Gi of memory, each of which is left out if the pod's own
+	// spec.resources names it. An empty object requests nothing.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 

@@ -48,6 +48,8 @@ const (
 	ReasonEnvVarConflict = "EnvVarConflict"
 	// ReasonSocketConflict means that a socket's path or directory is not available in a pod.
 	ReasonSocketConflict = "SocketConflict"
+	// ReasonResourceConflict means that a proxy's requests do not fit in a pod's own resources.
+	ReasonResourceConflict = "ResourceConflict"
 	// ReasonRolloutFailed means that the API server refused the change to a pod template, or cannot reach
 	// the webhooks that the new pods would need.
 	ReasonRolloutFailed = "RolloutFailed"

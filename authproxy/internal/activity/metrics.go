@@ -15,7 +15,7 @@ var (
 	injections     = counter("injections", "Pods that were given their proxies.")
 	lookupFailures = counter("lookup_failures", "Admissions in which a read from the API server failed.")
 	denials        = counters("denials", "Pods that were denied.", "reason",
-		cloudsqlv1.ReasonPortConflict, cloudsqlv1.ReasonEnvVarConflict, cloudsqlv1.ReasonSocketConflict, reasonLookupFailed)
+		cloudsqlv1.ReasonPortConflict, cloudsqlv1.ReasonEnvVarConflict, cloudsqlv1.ReasonSocketConflict, cloudsqlv1.ReasonResourceConflict, reasonLookupFailed)
 	rollouts = counters("rollouts", "Pod templates that were marked.", "cause",
 		rollout.CauseSettings, rollout.CauseDefaultImage, rollout.CauseRetry, rollout.CauseWithdrawal)
 	rolloutFailures = counter("rollout_failures", "Attempts to mark a pod template that failed.")

@@ -6,17 +6,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	cloudsqlv1 "github.com/quintet-operators/quintet/authproxy/api/v1"
 	"github.com/quintet-operators/quintet/authproxy/internal/naming"
 )
-
-var defaultResources = corev1.ResourceRequirements{Requests: corev1.ResourceList{
-	corev1.ResourceCPU:    resource.MustParse("1"),
-	corev1.ResourceMemory: resource.MustParse("2Gi"),
-}}
 
 // queryEscaper protects a socket path from the proxy, which decodes parameters as a URL query. Unlike
 // url.QueryEscape it leaves slashes readable.
@@ -40,7 +34,7 @@ func (p *proxy) container(spec *corev1.PodSpec, env environment, defaultImage st
 		EnvFrom:         slices.Clone(p.options.EnvFrom),
 		VolumeMounts:    p.credentialsMounts(),
 		Ports:           []corev1.ContainerPort{{ContainerPort: p.healthPort, Protocol: corev1.ProtocolTCP}},
-		Resources:       *defaultResources.DeepCopy(),
+		Resources:       defaultResources(spec),
 		SecurityContext: restrictedContext(spec),
 		StartupProbe:    &corev1.Probe{ProbeHandler: p.get("/startup"), PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 60},
 		LivenessProbe:   &corev1.Probe{ProbeHandler: p.get("/liveness"), PeriodSeconds: 10, TimeoutSeconds: 10, FailureThreshold: 3},

@@ -19,7 +19,7 @@ import (
 type Conflict struct {
 	// Code is one of the conflict reasons of the API.
 	Code string
-	// Detail names the port, variable or path, and both parties.
+	// Detail names the port, variable, path or amount, and both parties.
 	Detail string
 	// Resources names the one or two resources among the parties.
 	Resources []string
@@ -61,6 +61,9 @@ func Inject(pod *corev1.Pod, resources []*cloudsqlv1.AuthProxyWorkload, settings
 		p.addCredentialsVolume(&pod.Spec)
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, stamp.Key(p.resource), stamp.Current(p.resource, settings.DefaultImage))
 	}
+	if conflict := checkBudget(pod, proxies); conflict != nil {
+		return nil, conflict
+	}
 	env.share(&pod.Spec)
 	if conflict := mountSockets(&pod.Spec, proxies); conflict != nil {
 		return nil, conflict
@@ -71,7 +74,8 @@ func Inject(pod *corev1.Pod, resources []*cloudsqlv1.AuthProxyWorkload, settings
 // Rehearse returns the conflict that would deny the next pod of a workload, if there is one.
 func Rehearse(workload selection.Lineage, namespace *selection.Namespace) *Conflict {
 	pod, lineage := workload.NextPod()
-	_, conflict := Inject(pod, namespace.Applied(lineage), Settings{})
+	// Only pod-level resources make the place matter, and every server that has them has native sidecars.
+	_, conflict := Inject(pod, namespace.Applied(lineage), Settings{NativeSidecars: true})
 	return conflict
 }
 

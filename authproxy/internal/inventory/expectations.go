@@ -10,8 +10,9 @@ import (
 	cloudsqlv1 "github.com/quintet-operators/quintet/authproxy/api/v1"
 )
 
-// expectationTime is how long a resource that was admitted is waited for. It may never have been stored.
-const expectationTime = 5 * time.Second
+// expectationTime is how long a resource that was admitted is waited for. After a restart of the API server a watch
+// can pause for a minute. If the resource was never stored, the wait costs its namespace's pods one list each.
+const expectationTime = 90 * time.Second
 
 type expectation struct {
 	uid        types.UID
@@ -26,6 +27,13 @@ func (s *Store) Expect(r *cloudsqlv1.AuthProxyWorkload) {
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.expected, func(key client.ObjectKey, e expectation) bool { return !s.awaits(key, e) })
 	s.expected[client.ObjectKeyFromObject(r)] = expectation{r.UID, r.Generation, time.Now().Add(expectationTime)}
+}
+
+// settle drops an expectation that is met, so that a deletion does not revive it. The lock must be held.
+func (s *Store) settle(key client.ObjectKey) {
+	if e, found := s.expected[key]; found && !s.awaits(key, e) {
+		delete(s.expected, key)
+	}
 }
 
 // knows reports whether the store is filled, and has every resource that it expects in a namespace.

@@ -76,7 +76,7 @@ func (i Inventory) lineage(ctx context.Context, pod *corev1.Pod) (selection.Line
 func (i Inventory) afresh(
 	ctx context.Context, pod *corev1.Pod, applied []*cloudsqlv1.AuthProxyWorkload, doubted []string,
 ) ([]*cloudsqlv1.AuthProxyWorkload, error) {
-	namespace := selection.NewNamespace(applied, nil)
+	namespace := selection.NewNamespace(applied...)
 	slices.Sort(doubted)
 	for _, name := range doubted {
 		namespace.RemoveResource(name)

@@ -19,7 +19,7 @@ const podsPerPage = 200
 
 // List reads a namespace's resources, and its workloads of some kinds.
 func List(ctx context.Context, from client.Reader, name string, kinds ...selection.Kind) (*selection.Namespace, error) {
-	namespace := selection.NewNamespace(nil, nil)
+	namespace := selection.NewNamespace()
 	var resources cloudsqlv1.AuthProxyWorkloadList
 	if err := from.List(ctx, &resources, client.InNamespace(name)); err != nil {
 		return nil, fmt.Errorf("listing AuthProxyWorkloads: %w", err)

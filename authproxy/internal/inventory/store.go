@@ -32,7 +32,7 @@ type Store struct {
 }
 
 // nothing stands for every namespace that holds no object.
-var nothing = selection.NewNamespace(nil, nil)
+var nothing = selection.NewNamespace()
 
 // NewStore returns a store that fills once the informers run, on every replica, leader or not.
 func NewStore(ctx context.Context, informers cache.Informers) (*Store, error) {
@@ -86,7 +86,7 @@ func (s *Store) apply(change Change) {
 	name := subject.GetNamespace()
 	namespace := s.namespaces[name]
 	if namespace == nil {
-		namespace = selection.NewNamespace(nil, nil)
+		namespace = selection.NewNamespace()
 		s.namespaces[name] = namespace
 	}
 	switch resource, isResource := subject.(*cloudsqlv1.AuthProxyWorkload); {
@@ -103,6 +103,7 @@ func (s *Store) apply(change Change) {
 		delete(s.namespaces, name)
 	}
 	listeners := s.listeners
+	s.settle(client.ObjectKeyFromObject(subject))
 	s.mu.Unlock()
 
 	for _, listen := range listeners {

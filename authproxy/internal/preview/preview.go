@@ -94,7 +94,7 @@ func nameOf(r manifest.Resource) string {
 
 func (c cluster) namespace(name string) *selection.Namespace {
 	if c.namespaces[name] == nil {
-		c.namespaces[name] = selection.NewNamespace(nil, nil)
+		c.namespaces[name] = selection.NewNamespace()
 	}
 	return c.namespaces[name]
 }

@@ -107,7 +107,7 @@ func TestWhichPodsAreDeleted(t *testing.T) {
 			s.pod.Status.ContainerStatuses = crashLoop
 			s.ownedBy(selection.ReplicaSet)
 			tc.change(&s)
-			namespace := selection.NewNamespace([]*cloudsqlv1.AuthProxyWorkload{s.resource}, []selection.Workload{s.owner})
+			namespace := fixture.Indexed([]*cloudsqlv1.AuthProxyWorkload{s.resource}, []selection.Workload{s.owner})
 
 			decision := repair.Decide(s.pod, namespace.Lineage(s.pod), namespace)
 

@@ -76,7 +76,7 @@ func owning(w selection.Workload, pods ...*corev1.Pod) []selection.Workload {
 }
 
 func decide(r *cloudsqlv1.AuthProxyWorkload, workloads []selection.Workload, others ...*cloudsqlv1.AuthProxyWorkload) rollout.Plan {
-	return rollout.Decide(rollout.Snapshot{Resource: r, Namespace: selection.NewNamespace(others, workloads), DefaultImage: "proxy:1"})
+	return rollout.Decide(rollout.Snapshot{Resource: r, Namespace: fixture.Indexed(others, workloads), DefaultImage: "proxy:1"})
 }
 
 func stamps(plan rollout.Plan) string {

@@ -28,8 +28,8 @@ const maxNamedPlaces = 3
 // resource's own condition.
 func NeedsAPerson(reason string) bool {
 	return slices.Contains([]string{
-		cloudsqlv1.ReasonPortConflict, cloudsqlv1.ReasonEnvVarConflict, cloudsqlv1.ReasonSocketConflict, cloudsqlv1.ReasonRolloutFailed,
-		cloudsqlv1.ReasonRolloutPaused, cloudsqlv1.ReasonInvalidSpec, cloudsqlv1.ReasonNamespaceExcluded,
+		cloudsqlv1.ReasonPortConflict, cloudsqlv1.ReasonEnvVarConflict, cloudsqlv1.ReasonSocketConflict, cloudsqlv1.ReasonResourceConflict,
+		cloudsqlv1.ReasonRolloutFailed, cloudsqlv1.ReasonRolloutPaused, cloudsqlv1.ReasonInvalidSpec, cloudsqlv1.ReasonNamespaceExcluded,
 	}, reason)
 }
 

@@ -47,7 +47,7 @@ func TestNothingIsRolledWhenItCannotHelp(t *testing.T) {
 	for want, plan := range map[string]rollout.Plan{
 		`^False EnvVarConflict: Deployment "web".*"db".*"other"`: decide(r, behind, fixture.Resource("other", fixture.ByLabel("Pod", "app", "web"))),
 		"^False InvalidSpec: spec.instances":                     decide(edited(fixture.Instances()), behind),
-		"^False NamespaceExcluded":                               rollout.Decide(rollout.Snapshot{Resource: r, Namespace: selection.NewNamespace(nil, behind), Excluded: true}),
+		"^False NamespaceExcluded":                               rollout.Decide(rollout.Snapshot{Resource: r, Namespace: fixture.Indexed(nil, behind), Excluded: true}),
 	} {
 		assert.Regexp(t, want, summary(plan, r))
 		assert.Empty(t, plan.Rolls, want)

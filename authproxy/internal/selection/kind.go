@@ -54,8 +54,8 @@ var kindTypes = map[Kind]struct {
 	StatefulSet: {appsv1.SchemeGroupVersion, &appsv1.StatefulSet{}, &appsv1.StatefulSetList{}},
 }
 
-// OwnerKind returns the kind of an owner. A custom kind that shares a built-in name is not one of ours.
-func OwnerKind(ref metav1.OwnerReference) (Kind, bool) {
+// ownerKind returns the kind of an owner. A custom kind that shares a built-in name is not one of ours.
+func ownerKind(ref metav1.OwnerReference) (Kind, bool) {
 	types, known := kindTypes[Kind(ref.Kind)]
 	return Kind(ref.Kind), known && schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).Group == types.version.Group
 }

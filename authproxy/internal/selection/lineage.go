@@ -25,7 +25,7 @@ func Trace(w Workload, find FindOwner) (Lineage, error) {
 	visited := []types.UID{w.GetUID()}
 	for i := 0; i < len(lineage); i++ {
 		for _, ref := range lineage[i].GetOwnerReferences() {
-			kind, known := OwnerKind(ref)
+			kind, known := ownerKind(ref)
 			if !known || slices.Contains(visited, ref.UID) {
 				continue
 			}
@@ -58,13 +58,13 @@ func (l Lineage) NextPod() (*corev1.Pod, Lineage) {
 	case *appsv1.Deployment:
 		made = append(made, &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Labels: template.Labels}})
 	case *batchv1.CronJob:
-		made = append(made, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Labels: JobLabels(w.Spec.JobTemplate.Labels, template)}})
+		made = append(made, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Labels: jobLabels(w.Spec.JobTemplate.Labels, template)}})
 	}
 	return pod, append(made, l...)
 }
 
-// JobLabels returns the labels with which a Job is stored: those of its pod template unless it has its own.
-func JobLabels(own map[string]string, template *corev1.PodTemplateSpec) map[string]string {
+// jobLabels returns the labels with which a Job is stored: those of its pod template unless it has its own.
+func jobLabels(own map[string]string, template *corev1.PodTemplateSpec) map[string]string {
 	if len(own) == 0 {
 		return template.Labels
 	}

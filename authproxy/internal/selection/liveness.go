@@ -51,6 +51,6 @@ func IsOfDeployment(w Workload) bool {
 	if ref == nil {
 		return false
 	}
-	kind, known := OwnerKind(*ref)
+	kind, known := ownerKind(*ref)
 	return known && kind == Deployment
 }

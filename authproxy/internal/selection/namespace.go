@@ -33,8 +33,8 @@ type Namespace struct {
 	byOwner map[types.UID][]Key
 }
 
-// NewNamespace returns a namespace with these objects.
-func NewNamespace(resources []*cloudsqlv1.AuthProxyWorkload, workloads []Workload) *Namespace {
+// NewNamespace returns a namespace with these resources.
+func NewNamespace(resources ...*cloudsqlv1.AuthProxyWorkload) *Namespace {
 	n := &Namespace{
 		resources: map[string]*cloudsqlv1.AuthProxyWorkload{},
 		workloads: map[Kind]map[string]Workload{},
@@ -43,9 +43,6 @@ func NewNamespace(resources []*cloudsqlv1.AuthProxyWorkload, workloads []Workloa
 	}
 	for _, r := range resources {
 		n.PutResource(r)
-	}
-	for _, w := range workloads {
-		n.Put(w)
 	}
 	return n
 }
@@ -147,8 +144,8 @@ func present(workloads []Workload) []Workload {
 	return slices.Compact(workloads)
 }
 
-// Owner returns the object that an owner reference names, or nil.
-func (n *Namespace) Owner(kind Kind, ref metav1.OwnerReference) Workload {
+// owner returns the object that an owner reference names, or nil.
+func (n *Namespace) owner(kind Kind, ref metav1.OwnerReference) Workload {
 	if w := n.Get(Key{kind, ref.Name}); w != nil && w.GetUID() == ref.UID {
 		return w
 	}
@@ -158,7 +155,7 @@ func (n *Namespace) Owner(kind Kind, ref metav1.OwnerReference) Workload {
 // Lineage returns w and its ancestors.
 func (n *Namespace) Lineage(w Workload) Lineage {
 	// A map cannot fail, so neither can the trace.
-	lineage, _ := Trace(w, func(kind Kind, ref metav1.OwnerReference) (Workload, error) { return n.Owner(kind, ref), nil })
+	lineage, _ := Trace(w, func(kind Kind, ref metav1.OwnerReference) (Workload, error) { return n.owner(kind, ref), nil })
 	return lineage
 }
 

@@ -19,7 +19,7 @@ func TestWhichResourcesApplyToAPod(t *testing.T) {
 	deployment := fixture.Workload(selection.Deployment, "web", fixture.Label("tier", "front"))
 	replicaSet := fixture.Workload(selection.ReplicaSet, "web-1", fixture.OwnedBy(deployment))
 	pod := fixture.Pod("web", fixture.OwnedBy(replicaSet))
-	lineage := selection.NewNamespace(nil, []selection.Workload{deployment, replicaSet, pod}).Lineage(pod)
+	lineage := fixture.Indexed(nil, []selection.Workload{deployment, replicaSet, pod}).Lineage(pod)
 	tier := func(operator metav1.LabelSelectorOperator) fixture.ResourceOption {
 		return fixture.BySelector("Deployment", metav1.LabelSelector{
 			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "tier", Operator: operator, Values: []string{"front"}}},
@@ -48,7 +48,7 @@ func TestWhichResourcesApplyToAPod(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			r := fixture.Resource("db", tc.option)
-			applied := selection.NewNamespace([]*cloudsqlv1.AuthProxyWorkload{r, r}, nil).Applied(append(lineage, lineage...))
+			applied := fixture.Indexed([]*cloudsqlv1.AuthProxyWorkload{r, r}, nil).Applied(append(lineage, lineage...))
 			if !tc.want {
 				assert.Empty(t, applied)
 				return
@@ -63,7 +63,7 @@ func TestObjectsThatOwnEachOtherAreVisitedOnce(t *testing.T) {
 	b := fixture.Workload(selection.Deployment, "b", fixture.OwnedBy(a))
 	fixture.OwnedBy(b)(a)
 	pod := fixture.Pod("web", fixture.OwnedBy(a))
-	namespace := selection.NewNamespace(nil, []selection.Workload{a, b, pod})
+	namespace := fixture.Indexed(nil, []selection.Workload{a, b, pod})
 
 	assert.Equal(t, selection.Lineage{pod, a, b}, namespace.Lineage(pod))
 	assert.Equal(t, []*selection.PodSummary{selection.Summarize(pod)}, namespace.LivePods(b))
@@ -109,7 +109,7 @@ func TestTheIndexAgreesWithKubernetesOwnSelectors(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pod := fixture.Pod("web")
 		pod.Labels = someLabels.Draw(t, "labels")
-		namespace := selection.NewNamespace(nil, nil)
+		namespace := selection.NewNamespace()
 		var want, got []string
 		for i := range 6 {
 			selector := metav1.LabelSelector{MatchLabels: someLabels.Draw(t, "wanted"), MatchExpressions: rapid.SliceOfN(expression, 0, 2).Draw(t, "expressions")}
@@ -129,7 +129,7 @@ func TestTheIndexAgreesWithKubernetesOwnSelectors(t *testing.T) {
 func TestLaterChangesDoNotReachASnapshot(t *testing.T) {
 	web, api := fixture.Workload(selection.ReplicaSet, "web"), fixture.Workload(selection.ReplicaSet, "api")
 	r := fixture.Resource("db", fixture.ByName("ReplicaSet", "web"))
-	namespace := selection.NewNamespace([]*cloudsqlv1.AuthProxyWorkload{r}, []selection.Workload{
+	namespace := fixture.Indexed([]*cloudsqlv1.AuthProxyWorkload{r}, []selection.Workload{
 		web, api, fixture.Pod("a", fixture.OwnedBy(web)), fixture.Pod("b", fixture.OwnedBy(web)),
 	})
 	snapshot := namespace.Snapshot()

@@ -95,8 +95,9 @@ func (s *PodSummary) DeepCopyObject() runtime.Object {
 // TrimSpec returns what identifies a proxy and its settings, and what a conflict or a warning can come from.
 func TrimSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	trimmed := corev1.PodSpec{
-		InitContainers:                trimContainers(spec.InitContainers),
-		Containers:                    trimContainers(spec.Containers),
+		InitContainers:                trimContainers(spec.InitContainers, spec.Resources != nil),
+		Containers:                    trimContainers(spec.Containers, spec.Resources != nil),
+		Resources:                     spec.Resources,
 		TerminationGracePeriodSeconds: spec.TerminationGracePeriodSeconds,
 	}
 	for _, volume := range spec.Volumes {
@@ -107,11 +108,15 @@ func TrimSpec(spec *corev1.PodSpec) corev1.PodSpec {
 	return trimmed
 }
 
-func trimContainers(containers []corev1.Container) []corev1.Container {
+// trimContainers keeps what the containers request only if the pod has a budget to compare that with.
+func trimContainers(containers []corev1.Container, budgeted bool) []corev1.Container {
 	trimmed := slices.Clone(containers)
 	isToken := func(m corev1.VolumeMount) bool { return strings.HasPrefix(m.Name, tokenVolumePrefix) }
 	for i, c := range containers {
 		trimmed[i] = corev1.Container{Name: c.Name, Ports: c.Ports, VolumeMounts: slices.DeleteFunc(slices.Clone(c.VolumeMounts), isToken)}
+		if budgeted {
+			trimmed[i].Resources, trimmed[i].RestartPolicy = c.Resources, c.RestartPolicy
+		}
 		if strings.HasPrefix(c.Name, naming.Prefix) {
 			trimmed[i].Image, trimmed[i].Args, trimmed[i].Env, trimmed[i].EnvFrom = c.Image, c.Args, c.Env, c.EnvFrom
 		}

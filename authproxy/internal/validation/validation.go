@@ -4,7 +4,6 @@ package validation
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -29,7 +28,7 @@ var (
 func Resource(r *cloudsqlv1.AuthProxyWorkload) field.ErrorList {
 	// The name becomes the last part of an annotation key.
 	errs := metavalidation.ValidateLabelName(r.Name, field.NewPath("metadata", "name"))
-	errs = append(errs, workloadSelector(r.Spec.Workload)...)
+	errs = append(errs, workloadSelector(r)...)
 	switch count := len(r.Spec.Instances); {
 	case count == 0:
 		errs = append(errs, field.Required(instancesPath, "list at least one instance"))
@@ -53,9 +52,10 @@ func Update(old, r *cloudsqlv1.AuthProxyWorkload) field.ErrorList {
 		r.Spec.RolloutStrategy(), old.Spec.RolloutStrategy(), containerPath.Child("rolloutStrategy"))...)
 }
 
-func workloadSelector(spec cloudsqlv1.WorkloadSelectorSpec) field.ErrorList {
+func workloadSelector(r *cloudsqlv1.AuthProxyWorkload) field.ErrorList {
+	spec := r.Spec.Workload
 	var errs field.ErrorList
-	if name, _, _ := strings.Cut(spec.Kind, "."); !slices.Contains(selection.Kinds, selection.Kind(name)) {
+	if !slices.Contains(selection.Kinds, selection.SelectedKind(r)) {
 		errs = append(errs, field.NotSupported(selectorPath.Child("kind"), spec.Kind, selection.Kinds))
 	}
 	switch {

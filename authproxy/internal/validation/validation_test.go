@@ -174,7 +174,7 @@ func TestWarnings(t *testing.T) {
 		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			namespace := selection.NewNamespace([]*cloudsqlv1.AuthProxyWorkload{fixture.Resource("first")}, tc.workloads)
+			namespace := fixture.Indexed([]*cloudsqlv1.AuthProxyWorkload{fixture.Resource("first")}, tc.workloads)
 			assert.Regexp(t, tc.want, strings.Join(validation.Warnings(tc.resource, namespace), "\n"))
 		})
 	}
