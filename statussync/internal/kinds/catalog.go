@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -29,6 +30,8 @@ type Catalog struct {
 
 	mu    sync.RWMutex
 	kinds map[schema.GroupKind][]Kind
+	// templates is replaced, and never changed.
+	templates []Kind
 	// undiscovered holds the APIs that have not answered yet, and why.
 	undiscovered map[schema.GroupVersion]error
 	watches      map[scope]*objectWatch
@@ -82,17 +85,11 @@ func (c *Catalog) Lookup(gvk schema.GroupVersionKind) (Kind, bool) {
 	return Kind{}, false
 }
 
-// Templates returns one version of each kind that is allowed in templates.
+// Templates returns one version of each kind that is allowed in templates. The caller must not change the list.
 func (c *Catalog) Templates() []Kind {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	var allowed []Kind
-	for _, versions := range c.kinds {
-		if len(versions) > 0 && versions[0].Template {
-			allowed = append(allowed, versions[0])
-		}
-	}
-	return allowed
+	return c.templates
 }
 
 // Subscribe has a function called, from any goroutine, with every later change.
@@ -153,6 +150,10 @@ func (c *Catalog) define(name schema.GroupKind, plural string, versions []Kind) 
 	c.kinds[name] = versions
 	if len(versions) == 0 {
 		delete(c.kinds, name)
+	}
+	c.templates = slices.DeleteFunc(slices.Clone(c.templates), func(k Kind) bool { return k.GroupKind() == name })
+	if len(versions) > 0 && versions[0].Template {
+		c.templates = append(c.templates, versions[0])
 	}
 	for where, watch := range c.watches {
 		if where.kind.GroupKind() == name && !watch.suits(versions) {

@@ -20,6 +20,7 @@ import (
 
 	policyv1 "github.com/quintet-operators/quintet/statussync/api/v1"
 	"github.com/quintet-operators/quintet/statussync/internal/authorship"
+	"github.com/quintet-operators/quintet/statussync/internal/requeue"
 )
 
 const (
@@ -45,6 +46,8 @@ type objectWatch struct {
 	kind     Kind
 	informer toolscache.SharedIndexInformer
 	stop     context.CancelFunc
+	// deadline is when callers stop waiting for the first list. The informer retries some failures without a word.
+	deadline time.Time
 	// failure is why the watch last failed.
 	failure atomic.Pointer[error]
 	// refusals counts the tries in a row that were forbidden.
@@ -65,6 +68,23 @@ func (w *objectWatch) failed(err error) bool {
 
 func (w *objectWatch) succeeded() bool { return w.refusals.Swap(0) >= refusalLimit }
 
+// usable says whether the cache can be read, or why there is no point in waiting for that.
+func (w *objectWatch) usable(context.Context) (bool, error) {
+	refused := w.refusals.Load() >= refusalLimit
+	switch failure := w.failure.Load(); {
+	case refused:
+		return false, *failure
+	case w.informer.HasSynced():
+		return true, nil
+	case failure == nil:
+		return false, nil
+	case Unreadable(*failure): // Not wrapped, since it is too early to call the kind unreadable.
+		return false, fmt.Errorf("%w: %s", requeue.ErrStale, (*failure).Error())
+	default:
+		return false, *failure
+	}
+}
+
 // Unreadable says whether an error means that the kind's objects are off limits, not just out of reach.
 func Unreadable(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
@@ -76,15 +96,9 @@ func (c *Catalog) store(ctx context.Context, kind Kind, where scope) (toolscache
 	if err != nil {
 		return nil, err
 	}
-	if !w.informer.HasSynced() {
-		err = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, objectSyncTimeout, true, func(context.Context) (bool, error) {
-			if failure := w.failure.Load(); failure != nil && !w.informer.HasSynced() {
-				return false, *failure
-			}
-			return w.informer.HasSynced(), nil
-		})
-	} else if w.refusals.Load() >= refusalLimit {
-		err = *w.failure.Load()
+	usable, err := w.usable(ctx)
+	if !usable && err == nil {
+		err = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Until(w.deadline), true, w.usable)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("watch %s: %w", kind.Plural, err)
@@ -98,7 +112,7 @@ func (c *Catalog) watchOf(kind Kind, where scope) (*objectWatch, error) {
 	if w := c.watches[where]; w != nil {
 		return w, nil
 	}
-	w := &objectWatch{kind: kind}
+	w := &objectWatch{kind: kind, deadline: time.Now().Add(objectSyncTimeout)}
 	if !w.suits(c.kinds[kind.GroupKind()]) {
 		return nil, fmt.Errorf("the CRD of %s has just changed", kind.Kind)
 	}
