@@ -22,9 +22,9 @@ const (
 const stored, repeated, dropped, failed = "stored", "repeated", "dropped", "failed"
 
 var outcomes = metric.Declare("statussync_deliveries_total",
-	"Attempts to record a compliance event: stored, repeated, dropped for good, or failed and to be retried.", "result").Counters()
+	"Attempts to record a compliance event: stored, repeated (409), dropped for good and named in the log, or failed and to be retried.", "result").Counters()
 
-var backlog = metric.Declare("statussync_delivery_backlog", "Compliance events that are queued for the history server or on their way.")
+var backlog = metric.Declare("statussync_delivery_backlog", "Compliance events that are queued for the history server or on their way. At 1,000, more may be waiting in the cluster.")
 
 // Queue is the part of a work queue that a Feed needs.
 type Queue interface {

@@ -75,7 +75,7 @@ func (f *Feed) Forget(name client.ObjectKey) {
 }
 
 // Offer queues those reports of a tracked policy that have not been queued, oldest first.
-// The events are the ones that the histories were merged from.
+// The events are the ones that the histories were merged from. What has passed by unseen is left to [Feed.Replay].
 func (f *Feed) Offer(ctx context.Context, name client.ObjectKey, histories []compliance.History, events map[string][]compliance.Report) error {
 	p := f.claim(name)
 	var backlog error
@@ -88,10 +88,7 @@ func (f *Feed) Offer(ctx context.Context, name client.ObjectKey, histories []com
 			backlog = ErrBacklog
 		}
 	}
-	if backlog != nil {
-		return backlog
-	}
-	return f.replay(ctx, name, p)
+	return backlog
 }
 
 // claim returns what is known of a policy, or nil.

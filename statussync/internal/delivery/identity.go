@@ -17,8 +17,8 @@ import (
 
 var clusterClaims = schema.GroupVersionResource{Group: "cluster.open-cluster-management.io", Version: "v1alpha1", Resource: "clusterclaims"}
 
-// Identity is who the managed cluster is to the history server. It is for one goroutine.
-type Identity struct {
+// identity is who the managed cluster is to the history server. It is for one goroutine.
+type identity struct {
 	// Name is the cluster's namespace on the hub.
 	Name    string
 	Managed dynamic.Interface
@@ -28,7 +28,7 @@ type Identity struct {
 }
 
 // Get returns the cluster's name and ID. While it claims no ID, the claim is looked for once a minute.
-func (i *Identity) Get(ctx context.Context) complianceevents.Cluster {
+func (i *identity) Get(ctx context.Context) complianceevents.Cluster {
 	if i.id == "" && time.Since(i.lookedUp) > time.Minute {
 		// An event keeps its ID for good, so a passing failure is worth a wait. A lasting one must not stop delivery.
 		_ = wait.ExponentialBackoffWithContext(ctx, wait.Backoff{Duration: firstRetry, Factor: 2, Steps: 5}, i.lookUp)
@@ -38,7 +38,7 @@ func (i *Identity) Get(ctx context.Context) complianceevents.Cluster {
 }
 
 // lookUp says whether the cluster has given a definite answer.
-func (i *Identity) lookUp(ctx context.Context) (bool, error) {
+func (i *identity) lookUp(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	claim, err := i.Managed.Resource(clusterClaims).Get(ctx, "id.k8s.io", metav1.GetOptions{})

@@ -8,26 +8,24 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/quintet-operators/quintet/statussync/internal/compliance"
 	"github.com/quintet-operators/quintet/statussync/internal/eventlog"
 )
 
-const (
-	policiesPerPage = 200
-	pageTimeout     = time.Minute
-)
+// pagesPerReplay keeps a long walk from holding up the policy's status, and its worker.
+const pagesPerReplay = 5
+
+// ErrUnfinished says that there are more events to replay.
+var ErrUnfinished = errors.New("there are more earlier events")
 
 // replay is one walk through the events that the cluster holds for a policy.
 type replay struct {
+	eventlog.Walk
 	// since leaves out the events that are known to have been queued.
 	since time.Time
-	// next is the token of the next page, and empty before the first.
-	next string
-	// size is that of the next page.
-	size int64
 }
 
 // gapBelow says whether events may have passed through a full window unseen, and since when.
@@ -45,53 +43,52 @@ func (t *templateProgress) gapBelow(events []compliance.Report, window int) (tim
 func (p *progress) scheduleReplay(since time.Time) {
 	last := len(p.replays) - 1
 	switch {
-	case last < 0 || p.replays[last].next != "":
-		p.replays = append(p.replays, replay{since: since, size: eventlog.PageSize(nil)})
+	case last < 0 || p.replays[last].Begun():
+		p.replays = append(p.replays, replay{since: since})
 	case since.Before(p.replays[last].since):
 		p.replays[last].since = since
 	}
 }
 
-// replay continues the scheduled walks for as long as the queue has room.
-func (f *Feed) replay(ctx context.Context, name client.ObjectKey, p *progress) error {
-	for len(p.replays) > 0 {
+// Replay queues a few pages of the events that offers have found to be missing, as far as the queue has room.
+func (f *Feed) Replay(ctx context.Context, name client.ObjectKey) error {
+	p := f.claim(name)
+	for pages := 0; len(p.replays) > 0; pages++ {
 		if full(f.Queue, 1) {
 			return ErrBacklog
 		}
+		if pages == pagesPerReplay {
+			return ErrUnfinished
+		}
 		walk := &p.replays[0]
-		var page corev1.EventList
-		err := listPage(ctx, f.Cluster, &page, name.Namespace, walk.next, client.Limit(walk.size), client.MatchingFields{"involvedObject.uid": string(p.uid)})
-		if apierrors.IsResourceExpired(err) && walk.next != "" {
-			walk.next = afterExpiry(err)
-			continue
-		} else if err != nil {
+		events, err := nextEvents(ctx, &walk.Walk, f.Cluster, name.Namespace, client.MatchingFields{"involvedObject.uid": string(p.uid)})
+		if err != nil {
 			return fmt.Errorf("list the policy's earlier events: %w", err)
 		}
-		for i := range page.Items {
-			template, _ := compliance.TemplateOf(&page.Items[i])
-			report := compliance.FromEvent(&page.Items[i])
+		for i := range events {
+			template, _ := compliance.TemplateOf(&events[i])
+			report := compliance.FromEvent(&events[i])
 			if t := p.templates[template]; t != nil && !report.Time.Before(walk.since) && !t.has(report) {
 				f.add(ctx, name.Name, t, report)
 			}
 		}
-		if walk.next, walk.size = page.Continue, eventlog.PageSize(page.Items); walk.next == "" {
+		if walk.Done() {
 			p.replays = p.replays[1:]
 		}
 	}
 	return nil
 }
 
-func listPage(ctx context.Context, cluster client.Reader, page client.ObjectList, namespace, next string, options ...client.ListOption) error {
-	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
-	defer cancel()
-	return cluster.List(ctx, page, append(options, client.InNamespace(namespace), client.Continue(next))...)
-}
-
-// afterExpiry returns the token with which a walk goes on where it was, among the events of now. A walk
-// that began again each time would never end if it took longer than a token lasts.
-func afterExpiry(err error) string {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
-		return status.Status().Continue
+// nextEvents returns a walk's next page, which is empty if the walk had to be resumed.
+func nextEvents(ctx context.Context, walk *eventlog.Walk, cluster client.Reader, namespace string, selector client.MatchingFields) ([]corev1.Event, error) {
+	page, err := walk.Next(ctx, func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+		page := &corev1.EventList{}
+		return page, cluster.List(ctx, page, client.InNamespace(namespace), selector, client.Limit(options.Limit), client.Continue(options.Continue))
+	})
+	if walk.Resume(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return ""
+	return page.Items, nil
 }

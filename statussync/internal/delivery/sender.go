@@ -24,18 +24,18 @@ const (
 
 // Sender posts queued requests to the history server.
 type Sender struct {
-	Cluster *Identity
-	Server  *Session
+	cluster *identity
+	server  *session
 }
 
 // NewSender returns the sender of the cluster that has the given namespace on the hub.
 func NewSender(server complianceevents.Options, cluster string, managed *rest.Config) (*Sender, error) {
-	session, err := NewSession(server, cluster)
+	connection, err := newSession(server, cluster)
 	if err != nil {
 		return nil, err
 	}
 	claims, err := dynamic.NewForConfig(managed)
-	return &Sender{Server: session, Cluster: &Identity{Name: cluster, Managed: claims}}, err
+	return &Sender{server: connection, cluster: &identity{Name: cluster, Managed: claims}}, err
 }
 
 // Drain posts requests until the queue is shut down or the context ends.
@@ -120,7 +120,7 @@ func misrouted(err error) bool {
 
 // send returns an error only if trying again can help.
 func (s *Sender) send(ctx context.Context, request complianceevents.Request) error {
-	err := s.Server.Record(ctx, request.Event(s.Cluster.Get(ctx), reportedBy))
+	err := s.server.Record(ctx, request.Event(s.cluster.Get(ctx), reportedBy))
 	if err == nil {
 		outcomes.WithLabelValues(stored).Inc()
 		return nil

@@ -19,9 +19,9 @@ const (
 	lookupTimeout  = 10 * time.Second
 )
 
-// Session records events with the hub credentials or, failing those, the token that older hubs keep
+// session records events with the hub credentials or, failing those, the token that older hubs keep
 // in a Secret for the purpose. It is for one goroutine.
-type Session struct {
+type session struct {
 	own      *complianceevents.Client
 	hasToken bool
 	hasCert  bool
@@ -32,8 +32,8 @@ type Session struct {
 	certificateWorks bool
 }
 
-// NewSession returns a session for the cluster with the given namespace on the hub.
-func NewSession(options complianceevents.Options, namespace string) (*Session, error) {
+// newSession returns a session for the cluster with the given namespace on the hub.
+func newSession(options complianceevents.Options, namespace string) (*session, error) {
 	own, err := complianceevents.NewClient(options)
 	if err != nil {
 		return nil, err
@@ -43,11 +43,11 @@ func NewSession(options complianceevents.Options, namespace string) (*Session, e
 	if err != nil {
 		return nil, err
 	}
-	return &Session{own: own, hasToken: hasToken(hub), hasCert: hub.CertFile != "" || len(hub.CertData) > 0, secrets: core.Secrets(namespace)}, nil
+	return &session{own: own, hasToken: hasToken(hub), hasCert: hub.CertFile != "" || len(hub.CertData) > 0, secrets: core.Secrets(namespace)}, nil
 }
 
 // Record posts an event.
-func (s *Session) Record(ctx context.Context, event complianceevents.Event) error {
+func (s *session) Record(ctx context.Context, event complianceevents.Event) error {
 	if s.recorder != nil {
 		if err := s.recorder.Record(ctx, event); !denied(err) {
 			return err
@@ -77,7 +77,7 @@ func (s *Session) Record(ctx context.Context, event complianceevents.Event) erro
 	return fmt.Errorf("the hub kubeconfig has no token, and Secret %s gave none: %w", recorderSecret, err)
 }
 
-func (s *Session) recorderToken(ctx context.Context) (string, error) {
+func (s *session) recorderToken(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	secret, err := s.secrets.Get(ctx, recorderSecret, metav1.GetOptions{})

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +23,8 @@ import (
 
 // sweepInterval lets one walk serve many departures, and a controller's last report arrive before it.
 const sweepInterval = 3 * time.Second
+
+const policiesPerPage = 200
 
 // Sweeper queues the events that the cluster still holds of templates that have left it, which no
 // reconciliation would look at again.
@@ -220,7 +221,10 @@ func (s *Sweeper) policy(ctx context.Context, name string) (*policyv1.Policy, er
 func (s *Sweeper) eachPolicy(ctx context.Context, visit func(*policyv1.Policy)) error {
 	for next, more := "", true; more; more = next != "" {
 		var page policyv1.PolicyList
-		if err := listPage(ctx, s.cluster, &page, s.namespace, next, client.Limit(policiesPerPage)); err != nil {
+		bounded, cancel := context.WithTimeout(ctx, eventlog.PageTimeout)
+		err := s.cluster.List(bounded, &page, client.InNamespace(s.namespace), client.Limit(policiesPerPage), client.Continue(next))
+		cancel()
+		if err != nil {
 			return fmt.Errorf("list the policies: %w", err)
 		}
 		for i := range page.Items {
@@ -233,27 +237,22 @@ func (s *Sweeper) eachPolicy(ctx context.Context, visit func(*policyv1.Policy)) 
 
 // eachEvent visits the selected compliance events, a page whenever the queue has room.
 func (s *Sweeper) eachEvent(ctx context.Context, selector client.MatchingFields, visit func(*corev1.Event, string) error) error {
-	for next, size := "", eventlog.PageSize(nil); ; {
+	for walk := (&eventlog.Walk{}); !walk.Done(); {
 		err := wait.PollUntilContextCancel(ctx, firstRetry, true, func(context.Context) (bool, error) { return !full(s.feed.Queue, 1), nil })
 		if err != nil {
 			return err
 		}
-		var page corev1.EventList
-		if err := listPage(ctx, s.cluster, &page, s.namespace, next, client.Limit(size), selector); apierrors.IsResourceExpired(err) && next != "" {
-			next = afterExpiry(err)
-			continue
-		} else if err != nil {
+		events, err := nextEvents(ctx, walk, s.cluster, s.namespace, selector)
+		if err != nil {
 			return err
 		}
-		for i := range page.Items {
-			if template, counts := compliance.TemplateOf(&page.Items[i]); counts && page.Items[i].InvolvedObject.Name != "" {
-				if err := visit(&page.Items[i], template); err != nil {
+		for i := range events {
+			if template, counts := compliance.TemplateOf(&events[i]); counts && events[i].InvolvedObject.Name != "" {
+				if err := visit(&events[i], template); err != nil {
 					return err
 				}
 			}
 		}
-		if next, size = page.Continue, eventlog.PageSize(page.Items); next == "" {
-			return nil
-		}
 	}
+	return nil
 }

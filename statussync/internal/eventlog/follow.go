@@ -20,14 +20,8 @@ import (
 	policyv1 "github.com/quintet-operators/quintet/statussync/api/v1"
 )
 
-const (
-	// The addon's notes on its own writes are most of a namespace's events, and never reports.
-	aboutPolicies = "involvedObject.kind=" + policyv1.Kind + ",reason!=PolicySpecSync,reason!=PolicyStatusSync,reason!=PolicyTemplateSync"
-	pageTimeout   = time.Minute
-	// A page is sized to about pageBytes by the events on the one before, since a message can have a megabyte.
-	smallestPage, largestPage = 16, 500
-	pageBytes                 = 4 << 20
-)
+// The addon's notes on its own writes are most of a namespace's events, and never reports.
+const aboutPolicies = "involvedObject.kind=" + policyv1.Kind + ",reason!=PolicySpecSync,reason!=PolicyStatusSync,reason!=PolicyTemplateSync"
 
 // Follow keeps the log current until the context ends, and calls changed with the name of each policy
 // that has news. It returns once the log is filled.
@@ -63,11 +57,12 @@ func (l *Log) Check(*http.Request) error {
 // fill lists page by page, so that it never holds all events, and returns the version to watch from.
 func (l *Log) fill(ctx context.Context, events corev1client.EventInterface, changed func(string)) (string, error) {
 	fresh, policies := &Log{}, map[string]bool{}
-	options := metav1.ListOptions{FieldSelector: aboutPolicies, Limit: smallestPage}
+	var walk Walk // It is never resumed: the watch needs all pages to be of one version.
 	for {
-		bounded, cancel := context.WithTimeout(ctx, pageTimeout)
-		page, err := events.List(bounded, options)
-		cancel()
+		page, err := walk.Next(ctx, func(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+			options.FieldSelector = aboutPolicies
+			return events.List(ctx, options)
+		})
 		if err != nil {
 			return "", fmt.Errorf("list compliance events: %w", err)
 		}
@@ -76,23 +71,14 @@ func (l *Log) fill(ctx context.Context, events corev1client.EventInterface, chan
 				policies[event.InvolvedObject.Name] = true
 			}
 		}
-		if options.Continue = page.Continue; page.Continue == "" {
+		if walk.Done() {
 			l.replace(fresh, page.ResourceVersion)
 			for policy := range policies {
 				changed(policy)
 			}
 			return page.ResourceVersion, nil
 		}
-		options.Limit = nextPageSize(page.Items)
 	}
-}
-
-func nextPageSize(last []corev1.Event) int64 {
-	largest := 1
-	for i := range last {
-		largest = max(largest, last[i].Size())
-	}
-	return int64(min(max(pageBytes/largest, smallestPage), 2*len(last)+smallestPage, largestPage))
 }
 
 func (l *Log) watch(ctx context.Context, events corev1client.EventInterface, version string, changed func(string)) error {

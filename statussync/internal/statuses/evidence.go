@@ -2,6 +2,7 @@ package statuses
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,27 +28,37 @@ type Evidence interface {
 	object(ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey) (*unstructured.Unstructured, error)
 }
 
-// gather returns the history of each template, and the events among its sources.
-func gather(ctx context.Context, from Evidence, past *lineage, policy *policyv1.Policy, all []templates.Template) ([]compliance.History, map[string][]compliance.Report, error) {
+// findings is what the evidence says of a policy.
+type findings struct {
+	histories []compliance.History
+	// events are those among the histories' sources, by template.
+	events map[string][]compliance.Report
+	// unread is why some histories lack what their objects have to add, if they do.
+	unread error
+}
+
+// gather returns the history of each template. An object that is out of reach does not hold up the others.
+func gather(ctx context.Context, from Evidence, past *lineage, policy *policyv1.Policy, all []templates.Template) (findings, error) {
 	events, err := from.events(ctx, policy)
 	if err != nil {
-		return nil, nil, fmt.Errorf("list compliance events: %w", err)
+		return findings{}, fmt.Errorf("list compliance events: %w", err)
 	}
 	past.turnTo(policy, all, events)
 	histories := make([]compliance.History, len(all))
+	var unread error
 	for i, template := range all {
 		var object *unstructured.Unstructured
 		if template.Object != nil && (templates.Target{Name: template.Name}).Possible() {
 			object, err = from.object(ctx, template.Object.GroupVersionKind(), client.ObjectKey{Namespace: policy.Namespace, Name: template.Name})
 			if err != nil {
-				return nil, nil, fmt.Errorf("read the object of template %s: %w", template.Name, err)
+				object, unread = nil, errors.Join(unread, fmt.Errorf("read the object of template %s: %w", template.Name, err))
 			}
 		}
 		evidence := compliance.Gather(policy, template.Name, events[template.Name], object)
 		histories[i] = compliance.History{Template: template.Name, Reports: compliance.Merge(evidence)}
 		histories[i].Unchecked = template.Object != nil && past.unchecked(policy, template, object, histories[i].Reports)
 	}
-	return histories, events, nil
+	return findings{histories: histories, events: events, unread: unread}, nil
 }
 
 // Watched is the evidence in the addon's own watches. With it, a pass reads nothing remotely.

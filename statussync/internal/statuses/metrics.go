@@ -16,7 +16,7 @@ import (
 
 var (
 	hubDelay = metric.Served(metric.Declare("statussync_hub_status_delay_seconds",
-		"Time from a report on a template until the hub's status shows it.").Histogram(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600))
+		"Time from a report on a template, by its sender's clock, until the hub's status shows it.").Histogram(0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600))
 	stateDescription = metric.Declare("statussync_policy_state",
 		"1 for the state that a policy is in: Compliant, NonCompliant, Pending, or Unknown until every template has reported.", "policy", "state").Desc()
 )

@@ -3,6 +3,7 @@
 package statuses
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -103,7 +104,7 @@ func (r *Reconciler) sync(ctx context.Context, key client.ObjectKey) error {
 	all := templates.Decode(policy)
 	r.track(policy, all)
 
-	histories, events, err := gather(ctx, r.Evidence, &known.lineage, policy, all)
+	found, err := gather(ctx, r.Evidence, &known.lineage, policy, all)
 	if err != nil {
 		return err
 	}
@@ -114,12 +115,24 @@ func (r *Reconciler) sync(ctx context.Context, key client.ObjectKey) error {
 		return nil // These reports are about a policy that the hub no longer asks for.
 	}
 
-	feedErr := r.offer(ctx, key, histories, events)
-	status := compliance.Status(policy, histories)
+	offerErr := r.offer(ctx, key, found)
+	writeErr := r.writeBoth(ctx, policy, onHub, found, known)
+	// Earlier events come last, since they may be many, and come even if the status cannot be written.
+	return cmp.Or(writeErr, hubErr, offerErr, r.replay(ctx, key), found.unread)
+}
+
+// writeBoth writes the status where it differs. onHub is nil if there is no copy to write to.
+func (r *Reconciler) writeBoth(ctx context.Context, policy, onHub *policyv1.Policy, found findings, known *progress) error {
+	status := compliance.Status(policy, found.histories)
 	managedBehind := !equality.Semantic.DeepEqual(policy.Status, status)
 	hubBehind := onHub != nil && !equality.Semantic.DeepEqual(onHub.Status, status)
-	if (managedBehind || hubBehind) && status.ComplianceState == policyv1.Compliant && r.Disputed != nil && r.Disputed(policy) {
-		return requeue.ErrStale // A correction is on its way.
+	if (managedBehind || hubBehind) && status.ComplianceState == policyv1.Compliant {
+		if found.unread != nil {
+			return found.unread // The object may know better.
+		}
+		if r.Disputed != nil && r.Disputed(policy) {
+			return requeue.ErrStale // A correction is on its way.
+		}
 	}
 	if managedBehind {
 		if err := r.Managed.write(ctx, policy, status, &known.managed, "was updated"); err != nil {
@@ -127,12 +140,9 @@ func (r *Reconciler) sync(ctx context.Context, key client.ObjectKey) error {
 		}
 	}
 	if hubBehind {
-		hubErr = r.writeHub(ctx, onHub, status, known)
+		return r.writeHub(ctx, onHub, status, known)
 	}
-	if hubErr != nil {
-		return hubErr
-	}
-	return feedErr
+	return nil
 }
 
 func (r *Reconciler) hubCopy(ctx context.Context, name string) (*policyv1.Policy, error) {
