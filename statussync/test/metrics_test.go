@@ -38,6 +38,23 @@ func TestMetricsShowEachPolicysStateAndTheDelayToTheHub(t *testing.T) {
 	testbed.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, s.metrics(t), "root.gauge") })
 }
 
+func TestTheErrorSeriesOfATemplateGoWithIt(t *testing.T) {
+	f := parallel(t)
+	faulty := func(name string) modifier {
+		return withDefinition("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s}}", name)
+	}
+	series := func(name string) string {
+		return `policy_user_errors_total{policy="root.renamed",template="` + name + `",type="crd-error"}`
+	}
+	f.place(t, policy("root.renamed", faulty("kept"), faulty("before")))
+	f.awaitMetric(t, series("before"), 1)
+	counted := f.metric(t, series("kept"))
+	f.respec(t, policy("root.renamed", faulty("kept"), faulty("after")))
+	f.awaitMetric(t, series("after"), 1)
+	assert.NotContains(t, f.metrics(t), series("before"))
+	f.awaitMetric(t, series("kept"), counted+1)
+}
+
 func (f *fleet) metrics(t *testing.T) string {
 	_, body := get(t, http.DefaultClient, f.metricsURL)
 	return body

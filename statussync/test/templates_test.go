@@ -143,6 +143,27 @@ func TestATemplateIsCreatedOnceItsCRDArrives(t *testing.T) {
 	await(t, f.managed, object(policyAPI, "Latecomer", ns, "late"), nil)
 }
 
+func TestATemplateOutlivesTheReplacementOfItsCRD(t *testing.T) {
+	f := parallel(t)
+	f.define(t, policyv1.Group, "Reborn", "Namespaced", openSpec)
+	managed := f.place(t, policy("root.reborn", withDefinition("{apiVersion: %s, kind: Reborn, metadata: {name: reborn}, spec: {}}", policyAPI)))
+	reborn := object(policyAPI, "Reborn", ns, "reborn")
+	await(t, f.managed, reborn, nil)
+
+	crd := object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "reborns."+policyv1.Group)
+	require.NoError(t, f.managed.Delete(t.Context(), crd))
+	f.managed.awaitGone(t, crd)
+	f.awaitStatus(t, managed.Name, policyv1.NonCompliant, "Mapping not found")
+
+	f.define(t, policyv1.Group, "Reborn", "Namespaced", checkSpec)
+	second := await(t, f.managed, reborn, nil)
+	assert.Equal(t, "low", field(second, "spec", "level"))
+	require.NoError(t, f.managed.Delete(t.Context(), second))
+	assert.NotEqual(t, second.GetUID(), await(t, f.managed, reborn, nil).GetUID(), "the new kind is watched")
+	f.report(t, managed, "reborn", "Compliant; checked")
+	f.awaitStatus(t, managed.Name, policyv1.Compliant, "checked")
+}
+
 const guestAccess = `apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: guests, namespace: ` + ns + `}

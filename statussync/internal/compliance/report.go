@@ -35,6 +35,9 @@ type Report struct {
 	coarse bool
 }
 
+// FaultPrefix starts the report on a template that cannot be synced.
+const FaultPrefix = "NonCompliant; template-error; "
+
 const combinedPrefix = "(combined from similar events):"
 
 var reasonPattern = regexp.MustCompile(`(?s)^(?i:policy):\s*(?:[a-zA-Z0-9.-]+\s*/)?(.+)$`)

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/quintet-operators/quintet/statussync/internal/compliance"
 )
 
 const (
@@ -25,6 +27,11 @@ func Enforces(configuration *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(webhooks, func(webhook any) bool { return text(webhook, "name") == webhookName })
 }
 
+// Denies says whether a constraint relies on the webhook.
+func Denies(constraint *unstructured.Unstructured) bool {
+	return strings.EqualFold(cmp.Or(text(constraint.Object["spec"], "enforcementAction"), "deny"), "deny")
+}
+
 // TemplateVerdict returns the compliance message for a ConstraintTemplate. It is empty until
 // Gatekeeper has looked at the template.
 func TemplateVerdict(template *unstructured.Unstructured) string {
@@ -35,11 +42,11 @@ func TemplateVerdict(template *unstructured.Unstructured) string {
 	name := template.GetName()
 	switch {
 	case err != nil:
-		return fmt.Sprintf("NonCompliant; template-error; Failed to retrieve status.created from ConstraintTemplate %s: %v", name, err)
+		return compliance.FaultPrefix + fmt.Sprintf("Failed to retrieve status.created from ConstraintTemplate %s: %v", name, err)
 	case !found:
 		return ""
 	case !created:
-		return fmt.Sprintf("NonCompliant; template-error; Failed to create Gatekeeper ConstraintTemplate. Check the status of %s.", name)
+		return compliance.FaultPrefix + fmt.Sprintf("Failed to create Gatekeeper ConstraintTemplate. Check the status of %s.", name)
 	case outdated(template):
 		return ""
 	case template.GetGeneration() > 1:
@@ -67,8 +74,7 @@ func ConstraintVerdict(constraint *unstructured.Unstructured, enforcing bool) st
 	case len(violations) == 0:
 		state, finding = "Compliant; ", "The constraint has no violations"
 	}
-	action := cmp.Or(text(constraint.Object["spec"], "enforcementAction"), "deny")
-	if !enforcing && strings.EqualFold(action, "deny") {
+	if !enforcing && Denies(constraint) {
 		state = "NonCompliant; The Gatekeeper validating webhook is disabled but the constraint's spec.enforcementAction is deny. "
 	}
 	return state + finding

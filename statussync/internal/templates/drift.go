@@ -61,8 +61,10 @@ func asStored(value any, schema *apiextensionsv1.JSONSchemaProps) any {
 			}
 		}
 	case map[string]any:
-		for name, property := range schema.Properties {
-			storeField(v, name, &property)
+		for name := range schema.Properties {
+			if _, present := v[name]; present || schema.Properties[name].Default != nil { // A schema is large to copy.
+				storeField(v, name, new(schema.Properties[name]))
+			}
 		}
 		if rest := schema.AdditionalProperties; rest != nil && rest.Schema != nil {
 			for name := range v {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	policyv1 "github.com/quintet-operators/quintet/statussync/api/v1"
+	"github.com/quintet-operators/quintet/statussync/internal/compliance"
 	"github.com/quintet-operators/quintet/statussync/internal/gatekeeper"
 )
 
@@ -39,7 +40,7 @@ type Fault struct {
 }
 
 // Message is the compliance message that reports the fault.
-func (f *Fault) Message() string { return "NonCompliant; template-error; " + f.Text }
+func (f *Fault) Message() string { return compliance.FaultPrefix + f.Text }
 
 func faultf(cause Cause, format string, args ...any) *Fault {
 	return &Fault{Cause: cause, Text: fmt.Sprintf(format, args...)}
@@ -91,8 +92,9 @@ func UpdateRefused(object *unstructured.Unstructured, err error) *Fault {
 }
 
 func causeOf(err error, otherwise Cause) Cause {
-	// An unknown field is a bad request. So is a webhook's denial, which may not last.
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) && !strings.Contains(err.Error(), "admission webhook") {
+	// A webhook or an admission policy picks the reason for its denial, which may not last.
+	denied := strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), " denied request: ")
+	if !denied && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) { // An unknown field is a bad request.
 		return FormatError
 	}
 	return otherwise

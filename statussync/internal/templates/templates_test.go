@@ -185,7 +185,14 @@ func TestBothKindsOfObjectTemplatesAreExplained(t *testing.T) {
 }
 
 func TestOnlyARefusalThatTheTemplateCausesIsFinal(t *testing.T) {
+	invalid := func(message string) error {
+		return &apierrors.StatusError{ErrStatus: metav1.Status{Reason: metav1.StatusReasonInvalid, Message: message}}
+	}
 	for err, want := range map[error]templates.Cause{
+		invalid(`Check "t" is invalid: spec.level: Unsupported value`):                                               templates.FormatError,
+		invalid(`admission webhook "freeze" denied the request: not today`):                                          templates.CreateError,
+		invalid(`checks "t" is forbidden: ValidatingAdmissionPolicy 'a' with binding 'b' denied request: not today`): templates.CreateError,
+
 		apierrors.NewBadRequest(`strict decoding error: unknown field "spec.colour"`):       templates.FormatError,
 		apierrors.NewBadRequest(`admission webhook "freeze" denied the request: not today`): templates.CreateError,
 		apierrors.NewForbidden(schema.GroupResource{}, "t", nil):                            templates.CreateError,

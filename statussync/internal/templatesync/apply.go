@@ -34,7 +34,7 @@ func (p *pass) sync(ctx context.Context, template templates.Template) error {
 		return nil
 	}
 	if unanswered(err) {
-		countError(p.policy.Name, template.Name, templates.ClientError)
+		p.countError(template.Name, templates.ClientError)
 	}
 	return fmt.Errorf("template %s: %w", template.Name, err)
 }
@@ -182,7 +182,7 @@ func (p *pass) patch(ctx context.Context, kind kinds.Kind, object *unstructured.
 	body := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},%s}`, object.GetResourceVersion(), fields)
 	patched, err := p.Kinds.Client(kind, p.policy.Namespace).Patch(ctx, object.GetName(), types.MergePatchType, body, metav1.PatchOptions{FieldManager: authorship.Manager}, subresource...)
 	if isRefusal(err) {
-		countError(p.policy.Name, object.GetName(), templates.PatchError)
+		p.countError(object.GetName(), templates.PatchError)
 	}
 	return patched, err
 }

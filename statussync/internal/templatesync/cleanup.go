@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -64,34 +63,46 @@ func (p *pass) release(ctx context.Context, deal func(kinds.Kind, *unstructured.
 	}
 	// No object carries a name that is too long for a label, and the API server would refuse the selector.
 	labelled := len(validation.IsValidLabelValue(p.policy.Name)) == 0
+	var failures []error
 	for _, kind := range p.Kinds.Templates() {
 		if kind.Namespaced || !labelled {
 			continue
 		}
-		list, err := p.Kinds.Client(kind, "").List(ctx, metav1.ListOptions{LabelSelector: policyv1.PolicyLabel + "=" + p.policy.Name})
-		if kinds.Unreadable(err) { // Holding the policy for good would not bring the rights back.
-			log.FromContext(ctx).Error(err, "Cannot look for the policy's objects, so any of this kind are left behind", "kind", kind.Kind)
-		}
-		if kinds.Unreadable(err) || apierrors.IsNotFound(err) { // The latter is a CRD that has just gone.
-			continue
-		} else if err != nil {
-			return err
-		}
-		for i := range list.Items {
-			if object := &list.Items[i]; templates.Owner(object, p.policy.Namespace) == p.policy.Name {
-				if err := deal(kind, object); err != nil {
-					return err
-				}
+		objects, err := p.listLive(ctx, kind)
+		failures = append(failures, err)
+		for i := range objects {
+			if object := &objects[i]; templates.Owner(object, p.policy.Namespace) == p.policy.Name {
+				failures = append(failures, deal(kind, object))
 			}
 		}
 	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
 	return p.setFinalizer(ctx, false)
+}
+
+// listLive returns the objects of a cluster-scoped kind that carry the policy's label.
+func (p *pass) listLive(ctx context.Context, kind kinds.Kind) ([]unstructured.Unstructured, error) {
+	list, err := p.Kinds.Client(kind, "").List(ctx, metav1.ListOptions{LabelSelector: policyv1.PolicyLabel + "=" + p.policy.Name})
+	if err == nil {
+		return list.Items, nil
+	}
+	// One refusal may be that of an API server that is starting. The watch knows whether it lasts, and
+	// then holding the policy for good would not bring the rights back.
+	if kinds.Unreadable(err) {
+		if _, watchErr := p.Kinds.Labelled(ctx, kind, "", p.policy.Name); kinds.Unreadable(watchErr) {
+			log.FromContext(ctx).Error(err, "Cannot look for the policy's objects, so any of this kind are left behind", "kind", kind.Kind)
+			return nil, nil
+		}
+	}
+	return nil, client.IgnoreNotFound(err) // Its CRD has just gone.
 }
 
 func (p *pass) deleteObject(ctx context.Context, kind kinds.Kind, object *unstructured.Unstructured) error {
 	err := client.IgnoreNotFound(p.Kinds.Delete(ctx, kind, object))
 	if isRefusal(err) {
-		countError(p.policy.Name, object.GetName(), templates.DeleteError)
+		p.countError(object.GetName(), templates.DeleteError)
 	}
 	if err != nil {
 		return fmt.Errorf("delete %s %s: %w", kind.Kind, object.GetName(), err)

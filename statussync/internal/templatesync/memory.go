@@ -28,6 +28,8 @@ type memory struct {
 	edition   edition
 	templates map[string]*templateMemory
 	tangle    tangle
+	// counted names the templates that have error series.
+	counted []string
 }
 
 // edition is one spec of one policy.

@@ -32,7 +32,7 @@ import (
 // The names that label the controllers' metrics and events.
 const (
 	ControllerName           = "policy-template-sync"
-	GatekeeperControllerName = "gatekeeper-constraint-status-sync"
+	gatekeeperControllerName = "gatekeeper-constraint-status-sync"
 )
 
 // Reconciler syncs the templates of the managed cluster's policies.
@@ -71,7 +71,7 @@ func (r *Reconciler) SetupWithManager(mgr manager.Manager) error {
 	if err != nil || !r.Gatekeeper {
 		return err
 	}
-	return builder.ControllerManagedBy(mgr).Named(GatekeeperControllerName).WithOptions(requeue.Options(r.Workers)).
+	return builder.ControllerManagedBy(mgr).Named(gatekeeperControllerName).WithOptions(requeue.Options(r.Workers)).
 		WatchesRawSource(ObjectChanges(r.Kinds, r.Client, audits)).
 		Complete(r)
 }
@@ -123,11 +123,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case r.Paused(ctx):
 		return requeue.Paused, nil
 	}
+	all := templates.Decode(p.policy)
 	if edited := m.turnTo(p.policy); edited {
+		p.forgetLostTemplates(all)
 		r.retireWatches(ctx)
 	}
 	p.reports = r.Events.Reports(p.policy.UID)
-	err = p.run(ctx)
+	err = p.run(ctx, all)
 	m.silent.Store(err == nil && !p.spoke)
 	r.retangle(key, m, p.tangle)
 	if err == nil && !p.due.IsZero() {
@@ -152,8 +154,7 @@ type pass struct {
 	due time.Time
 }
 
-func (p *pass) run(ctx context.Context) error {
-	all := templates.Decode(p.policy)
+func (p *pass) run(ctx context.Context, all []templates.Template) error {
 	if duplicate, found := templates.Duplicate(all); found {
 		return p.reportFault(ctx, subject{Template: duplicate}, duplicate.Fault)
 	}

@@ -2,6 +2,8 @@ package templatesync
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,29 +22,44 @@ const referenceIndex = "references"
 
 // IndexReferences lets [ObjectChanges] find the policies that refer to an object or a kind.
 func IndexReferences(ctx context.Context, indexer client.FieldIndexer) error {
+	type indexed struct {
+		edition
+		keys []string
+	}
+	// An update indexes the old policy and then the new one, and most leave the spec alone.
+	var last atomic.Pointer[indexed]
 	return indexer.IndexField(ctx, &policyv1.Policy{}, referenceIndex, func(object client.Object) []string {
 		policy, _ := object.(*policyv1.Policy)
-		keys := []string{labelKey(policy.Name)}
-		refer := func(kind schema.GroupKind, name string) {
-			keys = append(keys, objectKey(kind, name), objectKey(kind, ""))
+		known := last.Load()
+		if known == nil || known.edition != editionOf(policy) {
+			known = &indexed{editionOf(policy), references(policy)}
+			last.Store(known)
 		}
-		for _, template := range templates.Decode(policy) {
-			if template.Object == nil {
-				continue
-			}
-			ref := templates.RefOf(template.Object)
-			refer(ref.GroupKind, ref.Name)
-			keys = append(keys, makerKey(ref))
-			if gatekeeper.IsConstraint(ref.GroupKind) {
-				refer(webhookConfigurationKind.GroupKind(), gatekeeper.WebhookConfiguration)
-			}
-			for _, dependency := range template.Dependencies {
-				refer(dependency.GroupKind(), dependency.Name)
-				keys = append(keys, needKey(dependency.GroupKind(), dependency.Namespace), needKey(dependency.GroupKind(), ""))
-			}
-		}
-		return keys
+		return slices.Clone(known.keys)
 	})
+}
+
+func references(policy *policyv1.Policy) []string {
+	keys := []string{labelKey(policy.Name)}
+	refer := func(kind schema.GroupKind, name string) {
+		keys = append(keys, objectKey(kind, name), objectKey(kind, ""))
+	}
+	for _, template := range templates.Decode(policy) {
+		if template.Object == nil {
+			continue
+		}
+		ref := templates.RefOf(template.Object)
+		refer(ref.GroupKind, ref.Name)
+		keys = append(keys, makerKey(ref))
+		if gatekeeper.IsConstraint(ref.GroupKind) {
+			refer(webhookConfigurationKind.GroupKind(), gatekeeper.WebhookConfiguration)
+		}
+		for _, dependency := range template.Dependencies {
+			refer(dependency.GroupKind(), dependency.Name)
+			keys = append(keys, needKey(dependency.GroupKind(), dependency.Namespace), needKey(dependency.GroupKind(), ""))
+		}
+	}
+	return keys
 }
 
 // ObjectChanges triggers each policy that refers to an object or kind that changes, or whose label the

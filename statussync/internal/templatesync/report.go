@@ -2,6 +2,7 @@ package templatesync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	policyv1 "github.com/quintet-operators/quintet/statussync/api/v1"
 	"github.com/quintet-operators/quintet/statussync/internal/compliance"
 	"github.com/quintet-operators/quintet/statussync/internal/gatekeeper"
+	"github.com/quintet-operators/quintet/statussync/internal/kinds"
 	"github.com/quintet-operators/quintet/statussync/internal/templates"
 )
 
@@ -22,11 +24,7 @@ const eventReason = "PolicyTemplateSync"
 var webhookConfigurationKind = admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration")
 
 func (p *pass) reportFault(ctx context.Context, s subject, fault *templates.Fault) error {
-	name := s.Name
-	if s.Object == nil {
-		name = ""
-	}
-	countError(p.policy.Name, name, fault.Cause)
+	p.countError(seriesName(s.Template), fault.Cause)
 	return p.report(ctx, s, ControllerName, fault.Message())
 }
 
@@ -36,11 +34,20 @@ func (p *pass) reportGatekeeper(ctx context.Context, s subject) error {
 	if gatekeeper.IsTemplate(s.kind.GroupKind()) {
 		return p.report(ctx, s, ControllerName, gatekeeper.TemplateVerdict(s.existing))
 	}
-	webhooks, err := p.Kinds.GetNamed(ctx, webhookConfigurationKind, "", gatekeeper.WebhookConfiguration)
-	if err != nil {
-		return err
+	audit := gatekeeper.ConstraintVerdict(s.existing, true)
+	if audit == "" || !gatekeeper.Denies(s.existing) {
+		return p.report(ctx, s, gatekeeperControllerName, audit)
 	}
-	return p.report(ctx, s, GatekeeperControllerName, gatekeeper.ConstraintVerdict(s.existing, gatekeeper.Enforces(webhooks)))
+	webhooks, err := p.Kinds.GetNamed(ctx, webhookConfigurationKind, "", gatekeeper.WebhookConfiguration)
+	switch clean := compliance.State(audit) == policyv1.Compliant; {
+	case err == nil:
+		return p.report(ctx, s, gatekeeperControllerName, gatekeeper.ConstraintVerdict(s.existing, gatekeeper.Enforces(webhooks)))
+	case clean && kinds.Unreadable(err):
+		return p.explain(ctx, s, templates.Step{Fault: templates.ReadRefused(err)})
+	case clean || p.newest(s).Message == gatekeeper.ConstraintVerdict(s.existing, false):
+		return err // Only the webhook could make this audit news.
+	}
+	return errors.Join(err, p.report(ctx, s, gatekeeperControllerName, audit))
 }
 
 // report sends a compliance event, unless the message is empty or is the template's newest already.
