@@ -4,27 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/quintet-operators/quintet/shared/complianceevents"
+	"github.com/quintet-operators/quintet/statussync/cmd/statussync/internal/cafile"
 	"github.com/quintet-operators/quintet/statussync/internal/delivery"
 	"github.com/quintet-operators/quintet/statussync/internal/eventlog"
 )
 
 // addHistory posts to the history server what is put in the feed.
-func addHistory(ctx context.Context, mgr manager.Manager, o *Options, hubConfig *rest.Config) (_ *delivery.Feed, err error) {
-	server := complianceevents.Options{URL: o.HistoryURL, Hub: hubConfig}
-	if o.HistoryCAFile != "" {
-		if server.CA, err = os.ReadFile(o.HistoryCAFile); err != nil {
-			return nil, fmt.Errorf("read --compliance-api-ca-file: %w", err)
-		} else if len(server.CA) == 0 {
-			return nil, fmt.Errorf("read --compliance-api-ca-file: %s is empty", o.HistoryCAFile)
-		}
+func addHistory(ctx context.Context, mgr manager.Manager, o *Options, hubConfig *rest.Config) (*delivery.Feed, error) {
+	ca, err := cafile.Read(o.HistoryCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("read --compliance-api-ca-file: %w", err)
 	}
+	server := complianceevents.Options{URL: o.HistoryURL, Hub: hubConfig, CA: ca}
 	sender, err := delivery.NewSender(server, o.HubNamespace, mgr.GetConfig())
 	if err != nil {
 		return nil, err

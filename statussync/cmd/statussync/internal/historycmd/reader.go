@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/quintet-operators/quintet/shared/complianceevents"
+	"github.com/quintet-operators/quintet/statussync/cmd/statussync/internal/cafile"
 	"github.com/quintet-operators/quintet/statussync/internal/history/printer"
 	"github.com/quintet-operators/quintet/statussync/internal/history/query"
 )
@@ -58,12 +59,8 @@ func (r *reader) client() (*complianceevents.Client, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	if path := cmp.Or(r.caFile, os.Getenv("HISTORY_CA")); path != "" {
-		if options.CA, err = os.ReadFile(path); err != nil {
-			return nil, fmt.Errorf("read the server's CA: %w", err)
-		} else if len(options.CA) == 0 {
-			return nil, fmt.Errorf("read the server's CA: %s is empty", path)
-		}
+	if options.CA, err = cafile.Read(cmp.Or(r.caFile, os.Getenv("HISTORY_CA"))); err != nil {
+		return nil, fmt.Errorf("read the server's CA: %w", err)
 	}
 	return complianceevents.NewClient(options)
 }
