@@ -115,7 +115,7 @@ func (o *Options) newManager(ctx context.Context, config *rest.Config, core core
 }
 
 var (
-	databaseUp = metric.Declare("statussync_history_database_up", "1 while the database is open and answers.")
+	databaseUp = metric.Declare("statussync_history_database_up", "1 while the database is open and answers. A full disk shows as 500s instead.")
 	pruned     = metric.Declare("statussync_history_pruned_events_total", "Events that retention has deleted.")
 )
 

@@ -28,7 +28,7 @@ const (
 
 // A vector without labels has no series until it is set, and a standby replica never contacts the hub.
 var reachable = metric.Served(metric.Declare("statussync_hub_reachable",
-	"1 while the hub answers and lets the addon in, otherwise 0.").Gauges())
+	"1 while the hub answers and lets the addon in, otherwise 0. An idle addon takes about a minute to notice a hub that has gone silent.").Gauges())
 
 var policyList = regexp.MustCompile(`/namespaces/[^/]+/policies$`)
 

@@ -23,7 +23,7 @@ import (
 )
 
 var requestDuration = metric.Declare("statussync_history_request_duration_seconds",
-	"Time to answer a request, by operation and status.", "operation", "code")
+	"Time to answer a request, by operation and status. 499 stands for a caller who did not wait.", "operation", "code")
 
 // DefaultQueryTimeout bounds every request but an export.
 const DefaultQueryTimeout = 30 * time.Second
