@@ -75,7 +75,7 @@ func (k *keeper) tend(ctx context.Context) error {
 		}
 	}
 	k.opened = source
-	opened, err := store.Open(ctx, source) // A migration may take long.
+	opened, err := store.Open(ctx, source) // It bounds all but a migration, which may take long.
 	if err != nil {
 		return err
 	}

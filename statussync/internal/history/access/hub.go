@@ -57,7 +57,7 @@ type Hub struct {
 	transport http.RoundTripper
 	own       authorizationclient.AuthorizationV1Interface
 	clientCA  ClientCA
-	answers   *cache.LRUExpireCache
+	answers   *cache.Expiring
 	reviews   chan struct{}
 }
 
@@ -71,7 +71,7 @@ func NewHub(config *rest.Config, clientCA ClientCA) (*Hub, error) {
 	}
 	h := &Hub{
 		anonymous: rest.AnonymousClientConfig(config), own: own, clientCA: clientCA,
-		answers: cache.NewLRUExpireCache(cacheSize), reviews: make(chan struct{}, maxReviews),
+		answers: cache.NewExpiring(), reviews: make(chan struct{}, maxReviews),
 	}
 	h.transport, err = rest.TransportFor(h.anonymous)
 	return h, err
@@ -148,7 +148,10 @@ func remember[T any](h *Hub, caller [sha256.Size]byte, question string, ask func
 	}
 	answer, err := ask()
 	if err == nil {
-		h.answers.Add(key, answer, cacheTTL)
+		h.answers.Set(key, answer, cacheTTL) // This also drops the expired ones, and the tokens in them.
+		if h.answers.Len() > cacheSize {
+			h.answers.Delete(key)
+		}
 	}
 	return answer, err
 }

@@ -20,8 +20,8 @@ const (
 	defaultLimit = 1000
 	// MaxLimit is the most changes that one request returns.
 	MaxLimit = 100_000
-	// MaxPatternBytes bounds a LIKE pattern, whose cost grows with its length.
-	MaxPatternBytes = 4096
+	// maxPatternBytes bounds a LIKE pattern, whose cost grows with its length.
+	maxPatternBytes = 4096
 )
 
 // Query selects and orders events. All its conditions must hold.
@@ -158,8 +158,8 @@ func (q *Query) setOption(name, value string) (err error) {
 	case "event.message_includes":
 		q.MessageIncludes = value
 	case "event.message_like":
-		if q.MessageLike = value; len(value) > MaxPatternBytes {
-			return fmt.Errorf("invalid query argument: %s must not be longer than %d bytes", name, MaxPatternBytes)
+		if q.MessageLike = value; len(value) > maxPatternBytes {
+			return fmt.Errorf("invalid query argument: %s must not be longer than %d bytes", name, maxPatternBytes)
 		}
 		if backslashes := len(value) - len(strings.TrimRight(value, `\`)); backslashes%2 == 1 {
 			return fmt.Errorf("invalid query argument: %s must not end with an unescaped backslash", name)

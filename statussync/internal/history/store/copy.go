@@ -30,7 +30,7 @@ func openExisting(ctx context.Context, source Source) (*Store, error) {
 	}
 	var version int
 	if err == nil {
-		version, err = s.knownVersion(ctx, s.probe)
+		version, err = s.probeVersion(ctx)
 	}
 	if err == nil && version == 0 {
 		err = errors.New("it holds no compliance history")

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -19,4 +20,11 @@ func AddMigration(t *testing.T, script string) {
 	before := migrations
 	migrations = files
 	t.Cleanup(func() { migrations = before })
+}
+
+// SetOpenTimeout lasts until the test ends. No other test may run meanwhile.
+func SetOpenTimeout(t *testing.T, timeout time.Duration) {
+	before := openTimeout
+	openTimeout = timeout
+	t.Cleanup(func() { openTimeout = before })
 }

@@ -39,6 +39,8 @@ const (
 )
 
 func (s *Store) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
 	s.statements = map[string]*sql.Stmt{}
 	d := s.engine.dialect()
 	for text, end := range map[string]string{

@@ -38,10 +38,17 @@ func (s *Store) knownVersion(ctx context.Context, db querier) (int, error) {
 	return version, err
 }
 
+// probeVersion is the first question to a database, which may never answer.
+func (s *Store) probeVersion(ctx context.Context) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	return s.knownVersion(ctx, s.probe)
+}
+
 // migrate applies all missing migrations, or none.
 func (s *Store) migrate(ctx context.Context) error {
 	// Merely opening a file for writing can change it.
-	if version, err := s.knownVersion(ctx, s.probe); err != nil {
+	if version, err := s.probeVersion(ctx); err != nil {
 		return err
 	} else if version == latestVersion() {
 		return s.engine.intact()

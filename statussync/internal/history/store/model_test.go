@@ -158,6 +158,32 @@ func TestRetentionKeepsEveryAnswerInsideTheRetainedPeriod(t *testing.T) {
 	})
 }
 
+func TestRetentionDropsEmptyDaysButNotWhoHasRecordedAPolicy(t *testing.T) {
+	historybed.EachEngine(t, func(t *testing.T, source store.Source) {
+		s := historybed.Open(t, source)
+		old, edited := fleet.Event(0), fleet.Event(0)
+		old.Event.Compliance, edited.Event.Compliance = complianceevents.NonCompliant, complianceevents.Compliant
+		edited.Key, edited.Policy.Severity, edited.Event.Timestamp = "edited", new("edited"), old.Event.Timestamp.AddDate(0, 3, 0)
+		old, err := s.Insert(t.Context(), old)
+		require.NoError(t, err)
+		_, err = s.Insert(t.Context(), edited)
+		require.NoError(t, err)
+		deleted, err := s.Prune(t.Context(), edited.Event.Timestamp.Add(time.Hour))
+		require.NoError(t, err)
+		require.EqualValues(t, 1, deleted)
+
+		db, err := historybed.Connect(source.Location)
+		require.NoError(t, err)
+		defer func() { assert.NoError(t, db.Close()) }()
+		var periods int
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT count(*) FROM history_tallies WHERE day > 2").Scan(&periods))
+		assert.Equal(t, 2, periods, "the day and the span of the event that is left")
+		holders, err := s.Holders(t.Context(), store.PolicyReference, old.Policy.ID, "")
+		require.NoError(t, err)
+		assert.Equal(t, []string{old.Cluster.Name}, holders)
+	})
+}
+
 func TestRetentionWorksThroughMoreThanOneTransactionHolds(t *testing.T) {
 	historybed.EachEngine(t, func(t *testing.T, source store.Source) {
 		large := fleet

@@ -65,7 +65,10 @@ func (s *Store) pruneSome(ctx context.Context, cutoff, firstSubject int64) (dele
 		if err := retainSince(ctx, tx, cutoff); err != nil {
 			return err
 		}
-		return w.saveTallies()
+		if err := w.saveTallies(); err != nil {
+			return err
+		}
+		return w.dropEmptyTallies()
 	})
 	return deleted, err
 }

@@ -22,6 +22,9 @@ const (
 	writeTimeout = 30 * time.Second
 )
 
+// openTimeout bounds each step of opening a database but the migration, which may take long.
+var openTimeout = 15 * time.Second
+
 var (
 	// ErrDuplicate says that the store has the event already.
 	ErrDuplicate = errors.New("the event is stored already")

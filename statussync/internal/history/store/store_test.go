@@ -97,6 +97,27 @@ func TestAWrongLocationIsNamedWithoutItsPassword(t *testing.T) {
 	}
 }
 
+func TestOpeningADatabaseThatDoesNotAnswerEnds(t *testing.T) {
+	source := historybed.Postgres(t)
+	historybed.Open(t, source)
+	db, err := historybed.Connect(source.Location)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, db.Close()) }()
+	store.SetOpenTimeout(t, 300*time.Millisecond)
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	for _, table := range []string{"history_meta", "history_events"} { // The version, then the statements.
+		tx, err := db.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		_, err = tx.ExecContext(ctx, "LOCK TABLE "+table)
+		require.NoError(t, err)
+		_, err = store.Open(ctx, source)
+		assert.ErrorIs(t, err, context.DeadlineExceeded, table)
+		require.NoError(t, tx.Rollback())
+		require.NoError(t, ctx.Err(), table)
+	}
+}
+
 func TestTheTablesOfTheReplacedServerAreLeftAlone(t *testing.T) {
 	source := historybed.Postgres(t)
 	historybed.Exec(t, source, "CREATE TABLE clusters (a int); CREATE TABLE policies (a int); CREATE TABLE parent_policies (a int); CREATE TABLE compliance_events (a int)")

@@ -4,7 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/quintet-operators/quintet/statussync/internal/history/query"
 )
 
 const (
@@ -49,6 +53,21 @@ func (w *writing) saveTallies() error {
 		rows = append(rows, []any{t.cluster, t.day, t.policy, t.parent, t.compliance, events})
 	}
 	_, err := w.statement(w.store.engine.dialect().addTallies).ExecContext(w.ctx, encode(rows))
+	return err
+}
+
+// dropEmptyTallies deletes the days and spans that the saved counts have brought to zero. The rows for
+// all time stay, since [Store.Holders] goes by them.
+func (w *writing) dropEmptyTallies() error {
+	days := map[int64]bool{}
+	for t := range w.tallies {
+		if t.day != allTime && t.day != anyPolicy {
+			days[t.day] = true
+		}
+	}
+	b := w.store.selection(query.Query{}, Scope{All: true}).builder()
+	terms := []string{"events = 0", among(b, "cluster_ref", []int64{fleet, fleetBySpan}), among(b, "day", slices.Collect(maps.Keys(days)))}
+	_, err := w.tx.ExecContext(w.ctx, "DELETE FROM history_tallies"+where(terms), b.arguments...)
 	return err
 }
 
