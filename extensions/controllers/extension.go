@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/pacing"
 )
 
@@ -57,14 +58,9 @@ func (r *ClusterExtensionReconciler) save(ctx context.Context, stored, ext *ocv1
 	if slices.Equal(stored.Finalizers, ext.Finalizers) {
 		return nil
 	}
-	patch := lockedPatch(stored)
+	patch := optimistic.Patch(stored)
 	stored.Finalizers = ext.Finalizers
 	return r.Patch(ctx, stored, patch)
-}
-
-// lockedPatch sends the changes made to obj from now on, provided that no one else has changed it.
-func lockedPatch(obj client.Object) client.Patch {
-	return client.MergeFromWithOptions(obj.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 }
 
 // ControllerBuilderOption edits the builder of the extension controller.

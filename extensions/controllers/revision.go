@@ -20,6 +20,7 @@ import (
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/engine"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/pacing"
 	"github.com/quintet-operators/quintet/extensions/internal/revision"
 	"github.com/quintet-operators/quintet/extensions/machinery"
@@ -176,5 +177,5 @@ func (c *ClusterExtensionRevisionReconciler) saveStatus(ctx context.Context, bef
 	// A patch, as an update would send all the objects along.
 	base := rev.DeepCopy()
 	base.Status = *before
-	return c.Client.Status().Patch(ctx, rev, lockedPatch(base))
+	return c.Client.Status().Patch(ctx, rev, optimistic.Patch(base))
 }

@@ -14,6 +14,7 @@ import (
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/customresource"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/revision"
 )
 
@@ -41,7 +42,7 @@ func (c *ClusterExtensionRevisionReconciler) revisionsOf(ctx context.Context, ex
 
 // prepare gives a revision its finalizer, and the anchor for as long as its extension needs one.
 func (c *ClusterExtensionRevisionReconciler) prepare(ctx context.Context, rev *ocv1.ClusterExtensionRevision, ext *ocv1.ClusterExtension) error {
-	patch := lockedPatch(rev)
+	patch := optimistic.Patch(rev)
 	changed := controllerutil.AddFinalizer(rev, ocv1.TeardownFinalizer)
 	switch anchored := revision.Anchored(rev); {
 	case ext == nil || ext.DeletionTimestamp != nil || c.SystemNamespace == "" || anchored == (ext.Spec.Suspend || ext.Spec.RemovalPolicy.Keeps()):
@@ -67,7 +68,7 @@ func (c *ClusterExtensionRevisionReconciler) prepare(ctx context.Context, rev *o
 }
 
 func (c *ClusterExtensionRevisionReconciler) dropFinalizer(ctx context.Context, rev *ocv1.ClusterExtensionRevision) error {
-	patch := lockedPatch(rev)
+	patch := optimistic.Patch(rev)
 	if !controllerutil.RemoveFinalizer(rev, ocv1.TeardownFinalizer) {
 		return nil
 	}

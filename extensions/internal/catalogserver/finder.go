@@ -29,7 +29,7 @@ type Cluster struct {
 // has not. The cache answers only when the API server does not.
 func (c *Cluster) Find(ctx context.Context, name string) (*catalog.Content, time.Time, error) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return nil, time.Time{}, ErrNotServed
+		return nil, time.Time{}, errNotServed
 	}
 	var found ocv1.ClusterCatalog
 	brief, cancel := context.WithTimeout(ctx, liveTimeout)
@@ -42,7 +42,7 @@ func (c *Cluster) Find(ctx context.Context, name string) (*catalog.Content, time
 		return nil, time.Time{}, err
 	}
 	if !catalog.Served(&found) || found.Status.LastUnpacked == nil {
-		return nil, time.Time{}, ErrNotServed
+		return nil, time.Time{}, errNotServed
 	}
 	content, err := c.Library.Ahead(ctx, &found)
 	return content, found.Status.LastUnpacked.Time, err

@@ -18,8 +18,8 @@ import (
 	"github.com/quintet-operators/quintet/shared/metric"
 )
 
-// ErrNotServed is a Finder's answer for an unknown, unavailable or not yet stored catalog.
-var ErrNotServed = errors.New("no such catalog is being served")
+// errNotServed is a Finder's answer for an unknown, unavailable or not yet stored catalog.
+var errNotServed = errors.New("no such catalog is being served")
 
 // Finder returns a catalog's content and the time that it last changed.
 type Finder func(ctx context.Context, name string) (*catalog.Content, time.Time, error)
@@ -51,7 +51,7 @@ func (find Finder) serve(w http.ResponseWriter, r *http.Request, key fbc.Key) {
 	name := r.PathValue("name")
 	content, modified, err := find(r.Context(), name)
 	switch {
-	case errors.Is(err, ErrNotServed):
+	case errors.Is(err, errNotServed):
 		http.Error(w, err.Error(), http.StatusNotFound)
 	case err != nil:
 		log.FromContext(r.Context()).Error(err, "Cannot serve a catalog", "catalog", name)

@@ -23,7 +23,7 @@ func TestRoutes(t *testing.T) {
 	require.NoError(t, err)
 	handler := Handler(func(_ context.Context, name string) (*catalog.Content, time.Time, error) {
 		if name != "main" {
-			return nil, time.Time{}, ErrNotServed
+			return nil, time.Time{}, errNotServed
 		}
 		return content, modified, nil
 	}, true)

@@ -18,6 +18,7 @@ import (
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/catalog"
 	"github.com/quintet-operators/quintet/extensions/internal/condition"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/pacing"
 )
 
@@ -168,7 +169,7 @@ func (r *Reconciler) saveMetadata(ctx context.Context, cat *ocv1.ClusterCatalog,
 	if !editFinalizer(cat, ocv1.ServerCacheFinalizer) && before.Labels[ocv1.MetadataNameLabel] == cat.Name {
 		return nil
 	}
-	return r.Client.Patch(ctx, cat, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return r.Client.Patch(ctx, cat, optimistic.Patch(before))
 }
 
 func (r *Reconciler) saveStatus(ctx context.Context, before, after *ocv1.ClusterCatalog) error {

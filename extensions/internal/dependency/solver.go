@@ -114,10 +114,7 @@ func tasksOf(bundle string, requires []ocv1.Requirement, via []link) []task {
 }
 
 func meets(p Planned, r ocv1.Requirement) bool {
-	if r.Package == "" {
-		return slices.Contains(p.Bundle.Provides, r.API)
-	}
-	return p.Package == r.Package && resolution.InRange(p.Bundle.Version, r.VersionRange)
+	return (r.Package == "" || p.Package == r.Package) && resolution.Meets(p.Bundle, r)
 }
 
 // search takes the first task, and puts the needs of what it chooses before the rest. So a chosen bundle is either

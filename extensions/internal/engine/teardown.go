@@ -14,6 +14,7 @@ import (
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/customresource"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/machinery"
 	"github.com/quintet-operators/quintet/extensions/machinery/types"
 )
@@ -125,7 +126,7 @@ func (p *pass) nudge(ctx context.Context, crd *metav1.PartialObjectMetadata) err
 	}
 	nudged := crd.DeepCopy()
 	metav1.SetMetaDataAnnotation(&nudged.ObjectMeta, nudgedAnnotation, "true")
-	return writer.Patch(ctx, nudged, client.MergeFromWithOptions(crd, client.MergeFromWithOptimisticLock{}))
+	return writer.Patch(ctx, nudged, optimistic.Patch(crd))
 }
 
 // release removes the revision from an object's owners. One that it controlled is marked for the package's next install.
@@ -141,7 +142,7 @@ func (p *pass) release(ctx context.Context, live *metav1.PartialObjectMetadata) 
 	if err != nil {
 		return err
 	}
-	return writer.Patch(ctx, released, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
+	return writer.Patch(ctx, released, optimistic.Patch(live))
 }
 
 // readMetadata returns nil if the object, or its whole API, is gone or could never have been made.

@@ -23,13 +23,13 @@ const (
 	requestTimeout = time.Minute
 )
 
-// MissingAccountError says that there is no account to act as.
-type MissingAccountError struct {
+// missingAccountError says that there is no account to act as.
+type missingAccountError struct {
 	// Account is empty if none was named and there is no default.
 	Account client.ObjectKey
 }
 
-func (e *MissingAccountError) Error() string {
+func (e *missingAccountError) Error() string {
 	if e.Account.Name == "" {
 		return "no service account to install with: set spec.serviceAccount.name (on a hand-written revision, the annotations " +
 			ocv1.ServiceAccountNameAnnotation + " and " + ocv1.ServiceAccountNamespaceAnnotation +
@@ -39,9 +39,9 @@ func (e *MissingAccountError) Error() string {
 		e.Account.Name, e.Account.Namespace)
 }
 
-// IsMissing reports whether err is a MissingAccountError.
+// IsMissing reports whether err says that there is no account to act as.
 func IsMissing(err error) bool {
-	var missing *MissingAccountError
+	var missing *missingAccountError
 	return errors.As(err, &missing)
 }
 
@@ -106,14 +106,14 @@ func (a *Accounts) Find(ctx context.Context, owner client.Object) (*corev1.Servi
 		key = a.Default
 	}
 	if key.Name == "" || key.Namespace == "" {
-		return nil, &MissingAccountError{}
+		return nil, &missingAccountError{}
 	}
 	if key == a.Operator {
 		return nil, fmt.Errorf("service account %s is the operator's own, which installs nothing: name another", key)
 	}
 	account := &corev1.ServiceAccount{}
 	if err := a.Client.Get(ctx, key, account); apierrors.IsNotFound(err) {
-		return nil, &MissingAccountError{Account: key}
+		return nil, &missingAccountError{Account: key}
 	} else if err != nil {
 		return nil, fmt.Errorf("reading service account %s: %w", key, err)
 	}

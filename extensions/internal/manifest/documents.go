@@ -14,11 +14,11 @@ import (
 	"go.yaml.in/yaml/v2"
 )
 
-// MaxDocumentBytes bounds one document, and with it the memory that reading a stream takes.
-const MaxDocumentBytes = 32 << 20
+// maxDocumentBytes bounds one document, and with it the memory that reading a stream takes.
+const maxDocumentBytes = 32 << 20
 
 var (
-	errTooLarge   = fmt.Errorf("over the limit of %d MiB for one document", MaxDocumentBytes>>20)
+	errTooLarge   = fmt.Errorf("over the limit of %d MiB for one document", maxDocumentBytes>>20)
 	byteOrderMark = []byte("\xef\xbb\xbf")
 	// A bare brace could also open a YAML flow mapping.
 	startsAsJSON = regexp.MustCompile(`^\s*\{\s*["}]`)
@@ -116,7 +116,7 @@ type budget struct {
 }
 
 func (b *budget) Read(p []byte) (int, error) {
-	if b.spent > MaxDocumentBytes {
+	if b.spent > maxDocumentBytes {
 		return 0, errTooLarge
 	}
 	n, err := b.Reader.Read(p)

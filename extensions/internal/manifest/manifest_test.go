@@ -40,7 +40,7 @@ func TestABrokenDocumentIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"a: 1\n---\nb: [": "document 2: yaml",
 		`{"a":1} {"b":`:   "document 2: unexpected EOF",
-		"a: " + strings.Repeat("x", MaxDocumentBytes+1e5): "over the limit of 32 MiB",
+		"a: " + strings.Repeat("x", maxDocumentBytes+1e5): "over the limit of 32 MiB",
 	} {
 		_, err := read(text)
 		assert.ErrorContains(t, err, want)

@@ -15,11 +15,12 @@ type Demand struct {
 	ocv1.Dependency
 }
 
-func (d Demand) metBy(b fbc.Bundle) bool {
-	if d.Package == "" {
-		return slices.Contains(b.Provides, d.API)
+// Meets reports whether a bundle has the API that r names or, being of r's package, a version in its range.
+func Meets(b fbc.Bundle, r ocv1.Requirement) bool {
+	if r.Package == "" {
+		return slices.Contains(b.Provides, r.API)
 	}
-	return InRange(b.Version, d.VersionRange)
+	return InRange(b.Version, r.VersionRange)
 }
 
 // Next chooses an extension's bundle as Resolve does, but with regard to its dependents and its approvals.
@@ -53,7 +54,7 @@ func (n next) among(admit func(fbc.Bundle) bool) (*resolve.Result, error) {
 
 // unmet returns the first demand that b does not meet, or nil.
 func (n next) unmet(b fbc.Bundle) *Demand {
-	if i := slices.IndexFunc(n.demands, func(d Demand) bool { return !d.metBy(b) && !n.leadsTo(b, d) }); i >= 0 {
+	if i := slices.IndexFunc(n.demands, func(d Demand) bool { return !Meets(b, d.Requirement) && !n.leadsTo(b, d) }); i >= 0 {
 		return &n.demands[i]
 	}
 	return nil
@@ -68,7 +69,7 @@ func (n next) leadsTo(b fbc.Bundle, d Demand) bool {
 // reaches reports whether a version, or a later one on offer, meets a demand for the package.
 func (n next) reaches(from string, d Demand) bool {
 	return InRange(from, d.VersionRange) || slices.ContainsFunc(n.offers, func(o Offer) bool {
-		return slices.ContainsFunc(o.Package.Bundles, func(b fbc.Bundle) bool { return d.metBy(b) && newer(b.Version, from) })
+		return slices.ContainsFunc(o.Package.Bundles, func(b fbc.Bundle) bool { return Meets(b, d.Requirement) && newer(b.Version, from) })
 	})
 }
 

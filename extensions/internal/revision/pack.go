@@ -32,9 +32,9 @@ const (
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// Pack puts the phases into rev. If they are too large for it, rev refers to the returned Secrets instead.
+// pack puts the phases into rev. If they are too large for it, rev refers to the returned Secrets instead.
 // A bundle's own Secrets are always stored that way, since more people may read revisions than Secrets.
-func Pack(rev *ocv1.ClusterExtensionRevision, phases []types.Phase, namespace string) ([]*corev1.Secret, error) {
+func pack(rev *ocv1.ClusterExtensionRevision, phases []types.Phase, namespace string) ([]*corev1.Secret, error) {
 	type entry struct {
 		*ocv1.ClusterExtensionRevisionObject
 		id machinery.ObjectID
@@ -131,8 +131,8 @@ func compress(data []byte) ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
-// Unpack returns the JSON that a Secret holds under key, if the Secret can be trusted not to have changed.
-func Unpack(secret *corev1.Secret, key string) ([]byte, error) {
+// unpack returns the JSON that a Secret holds under key, if the Secret can be trusted not to have changed.
+func unpack(secret *corev1.Secret, key string) ([]byte, error) {
 	value, ok := secret.Data[key]
 	switch {
 	case secret.Type != ocv1.ObjectDataSecretType:

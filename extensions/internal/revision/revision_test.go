@@ -38,10 +38,10 @@ func TestObjectsAreCleanedAndSortedIntoPhases(t *testing.T) {
 	assert.JSONEq(t, `{"apiVersion":"v1","kind":"ServiceAccount","data":"","metadata":{"name":"s","labels":{"owner":"e"}}}`, string(stored))
 }
 
-func pack(t *testing.T, objects ...*unstructured.Unstructured) ([]ocv1.ClusterExtensionRevisionObject, map[string]*corev1.Secret) {
+func packed(t *testing.T, objects ...*unstructured.Unstructured) ([]ocv1.ClusterExtensionRevisionObject, map[string]*corev1.Secret) {
 	t.Helper()
 	rev := &ocv1.ClusterExtensionRevision{}
-	secrets, err := Pack(rev, Phases(objects, nil, ""), "system")
+	secrets, err := pack(rev, Phases(objects, nil, ""), "system")
 	require.NoError(t, err)
 	byName := map[string]*corev1.Secret{}
 	for _, secret := range secrets {
@@ -52,18 +52,18 @@ func pack(t *testing.T, objects ...*unstructured.Unstructured) ([]ocv1.ClusterEx
 
 func TestLargeRevisionsAreSpreadOverSecretsAndReadBack(t *testing.T) {
 	sizes := []int{600 << 10, 600 << 10, 3 << 20}
-	entries, secrets := pack(t, object("v1", "ConfigMap", "a", sizes[0]), object("v1", "ConfigMap", "b", sizes[1]), object("v1", "ConfigMap", "c", sizes[2]))
+	entries, secrets := packed(t, object("v1", "ConfigMap", "a", sizes[0]), object("v1", "ConfigMap", "b", sizes[1]), object("v1", "ConfigMap", "c", sizes[2]))
 
 	assert.Len(t, secrets, 2, "the third object is gzipped and fits beside the second")
 	for i, entry := range entries {
-		data, err := Unpack(secrets[entry.Ref.Name], entry.Ref.Key)
+		data, err := unpack(secrets[entry.Ref.Name], entry.Ref.Key)
 		require.NoError(t, err)
 		assert.Equal(t, sizes[i], strings.Count(string(data), "x"))
 	}
 }
 
 func TestABundlesSecretIsNeverInlineAndTamperingIsNoticed(t *testing.T) {
-	entries, secrets := pack(t, object("v1", "ConfigMap", "a", 1), object("v1", "Secret", "b", 1))
+	entries, secrets := packed(t, object("v1", "ConfigMap", "a", 1), object("v1", "Secret", "b", 1))
 	assert.NotNil(t, entries[0].Object)
 	require.Nil(t, entries[1].Object)
 
@@ -75,7 +75,7 @@ func TestABundlesSecretIsNeverInlineAndTamperingIsNoticed(t *testing.T) {
 	} {
 		secret := secrets[ref.Name].DeepCopy()
 		tamper(secret)
-		_, err := Unpack(secret, ref.Key)
+		_, err := unpack(secret, ref.Key)
 		assert.ErrorContains(t, err, want)
 	}
 }

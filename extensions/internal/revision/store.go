@@ -32,7 +32,7 @@ type Store struct {
 
 // Create stores rev with the given phases, and returns once the client's cache shows it. Claim must follow.
 func (s Store) Create(ctx context.Context, rev *ocv1.ClusterExtensionRevision, phases []types.Phase) error {
-	secrets, err := Pack(rev, phases, s.Namespace)
+	secrets, err := pack(rev, phases, s.Namespace)
 	if err != nil {
 		return err
 	}
@@ -127,7 +127,7 @@ func (s Store) read(ctx context.Context, entry ocv1.ClusterExtensionRevisionObje
 		}
 		secrets[ref.Name] = secret
 	}
-	data, err := Unpack(secrets[ref.Name], ref.Key)
+	data, err := unpack(secrets[ref.Name], ref.Key)
 	if err != nil {
 		return nil, fmt.Errorf("%w: Secret %s/%s: %w", ErrUnreadable, s.Namespace, ref.Name, err)
 	}

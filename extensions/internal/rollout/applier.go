@@ -20,6 +20,7 @@ import (
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/identity"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/render"
 	"github.com/quintet-operators/quintet/extensions/internal/revision"
 	"github.com/quintet-operators/quintet/extensions/machinery/types"
@@ -110,7 +111,7 @@ func (a *Applier) restamp(ctx context.Context, rev *ocv1.ClusterExtensionRevisio
 	if revision.Succeeded(rev) || maps.Equal(before.Annotations, rev.Annotations) {
 		return nil
 	}
-	return a.Revisions.Client.Patch(ctx, rev, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return a.Revisions.Client.Patch(ctx, rev, optimistic.Patch(before))
 }
 
 // finish does what follows the creation of a revision, which a crash may have cut short.

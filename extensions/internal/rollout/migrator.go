@@ -20,6 +20,7 @@ import (
 	"github.com/quintet-operators/quintet/extensions/internal/condition"
 	"github.com/quintet-operators/quintet/extensions/internal/identity"
 	"github.com/quintet-operators/quintet/extensions/internal/manifest"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/revision"
 )
 
@@ -113,7 +114,7 @@ func (m *Migrator) adopt(ctx context.Context, ext *ocv1.ClusterExtension, histor
 		if err := m.Live.Get(ctx, client.ObjectKeyFromObject(ext), &live); err != nil || live.UID != ext.UID || live.DeletionTimestamp != nil {
 			return cmp.Or(err, errors.New("the extension is being deleted"))
 		}
-		patch := client.MergeFromWithOptions(rev.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		patch := optimistic.Patch(rev)
 		// An anchor comes back with a new witness, if the extension needs one.
 		rev.OwnerReferences = append(slices.DeleteFunc(rev.OwnerReferences, revision.IsAnchor),
 			*metav1.NewControllerRef(ext, ocv1.GroupVersion.WithKind(ocv1.ClusterExtensionKind)))

@@ -17,6 +17,7 @@ import (
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/customresource"
 	"github.com/quintet-operators/quintet/extensions/internal/dependency"
+	"github.com/quintet-operators/quintet/extensions/internal/optimistic"
 	"github.com/quintet-operators/quintet/extensions/internal/pacing"
 	"github.com/quintet-operators/quintet/extensions/internal/revision"
 )
@@ -117,7 +118,7 @@ func (u Uninstaller) orphaning(ctx context.Context, ext *ocv1.ClusterExtension, 
 func (u Uninstaller) letGo(ctx context.Context, ext *ocv1.ClusterExtension, history revision.History) error {
 	for _, rev := range history {
 		if revision.Anchored(rev) {
-			patch := client.MergeFromWithOptions(rev.DeepCopy(), client.MergeFromWithOptimisticLock{})
+			patch := optimistic.Patch(rev)
 			rev.OwnerReferences = slices.DeleteFunc(rev.OwnerReferences, revision.IsAnchor)
 			if err := u.Client.Patch(ctx, rev, patch); err != nil {
 				return err
