@@ -57,7 +57,6 @@ func markStatesUnknown(ext *ocv1.ClusterExtension, err error) {
 	if identity.IsMissing(err) {
 		progress = "installation cannot proceed due to missing ServiceAccount"
 	}
-	ext.Status.Install = nil
 	conditionsOf(ext).Set(ocv1.TypeInstalled, metav1.ConditionUnknown, ocv1.ReasonFailed, err.Error())
 	conditionsOf(ext).Set(ocv1.TypeProgressing, metav1.ConditionTrue, ocv1.ReasonRetrying, progress)
 }

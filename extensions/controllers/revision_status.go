@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +41,14 @@ func markRollout(rev *ocv1.ClusterExtensionRevision, result machinery.RevisionRe
 	}
 	reason, message := obstacle(result)
 	conditions.Set(ocv1.TypeAvailable, metav1.ConditionFalse, reason, message)
-	return reason == ocv1.ReasonProbeFailure
+	return reason == ocv1.ReasonProbeFailure && !slices.ContainsFunc(result.Phases, awaitsTakeOver)
+}
+
+// awaitsTakeOver reports whether a phase waits for an object that the revision may not own yet, and so hears nothing of.
+func awaitsTakeOver(phase machinery.PhaseResult) bool {
+	return slices.ContainsFunc(phase.Objects, func(obj machinery.ObjectResult) bool {
+		return obj.Action == machinery.ActionTakeOver && obj.Problem != ""
+	})
 }
 
 // obstacle says what stopped a pass.

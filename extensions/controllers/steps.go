@@ -109,6 +109,7 @@ func RetrieveRevisionStates(r RevisionStatesGetter) ReconcileStepFunc {
 	return func(ctx context.Context, state *reconcileState, ext *ocv1.ClusterExtension) (*ctrl.Result, error) {
 		states, err := r.GetRevisionStates(ctx, ext)
 		if err != nil {
+			ext.Status.Install = state.lost(ext) // It may be the only record of what was approved.
 			markStatesUnknown(ext, err)
 			return nil, err
 		}

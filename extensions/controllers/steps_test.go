@@ -81,3 +81,22 @@ func TestARolloutIsKeptWhileItAnswersTheRequest(t *testing.T) {
 	assert.Same(t, unrecorded, RevisionStates{RollingOut: []*RevisionMetadata{unrecorded, {}}}.underWay("now"))
 	assert.Nil(t, RevisionStates{RollingOut: []*RevisionMetadata{stuck}}.underWay("now"))
 }
+
+type unreadableStates struct{}
+
+func (unreadableStates) GetRevisionStates(context.Context, *ocv1.ClusterExtension) (*RevisionStates, error) {
+	return nil, assert.AnError
+}
+
+func TestUnreadableStatesDoNotEraseAnApprovedVersion(t *testing.T) {
+	for _, manual := range []bool{false, true} {
+		ext := &ocv1.ClusterExtension{Status: ocv1.ClusterExtensionStatus{Install: &ocv1.ClusterExtensionInstallStatus{}}}
+		if manual {
+			ext.Spec.Upgrade.Approval = ocv1.UpgradeApprovalManual
+		}
+		_, err := RetrieveRevisionStates(unreadableStates{})(t.Context(), &reconcileState{}, ext)
+
+		require.ErrorIs(t, err, assert.AnError)
+		assert.Equal(t, manual, ext.Status.Install != nil)
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -28,6 +29,9 @@ func Options(workers int, maxBackoff time.Duration) controller.Options {
 // Retry is the outcome of a pass that failed, or that could not save the reconciled object. A conflict there is
 // routine and not logged. It is tried again by the clock, since one from an admission plug-in brings no event.
 func Retry(passErr, saveErr error) (reconcile.Result, error) {
+	if client.IgnoreNotFound(saveErr) != nil && errors.Is(passErr, reconcile.TerminalError(nil)) {
+		passErr = errors.New(passErr.Error()) // It is not final until the status says so.
+	}
 	switch {
 	case apierrors.IsConflict(saveErr) && passErr == nil:
 		return reconcile.Result{RequeueAfter: afterConflict}, nil

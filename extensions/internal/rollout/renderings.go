@@ -12,22 +12,23 @@ import (
 	"k8s.io/utils/lru"
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
+	"github.com/quintet-operators/quintet/extensions/internal/revision"
 )
 
 // rememberedRenderings bounds their memory. Forgetting one costs a rendering.
 const rememberedRenderings = 10_000
 
-// digest fingerprints all that a rendering depends on.
+// digest fingerprints all that a rendering and its annotations depend on.
 type digest [sha256.Size]byte
 
 func digestOf(content fs.FS, ext *ocv1.ClusterExtension, labels, annotations map[string]string) (digest, error) {
 	hash := sha256.New()
 	err := json.NewEncoder(hash).Encode(struct {
 		UID                 types.UID
-		Source              ocv1.SourceConfig
+		Request             string
 		Config              *ocv1.ClusterExtensionConfig
 		Labels, Annotations map[string]string
-	}{ext.UID, ext.Spec.Source, ext.Spec.Config, labels, annotations})
+	}{ext.UID, revision.SourceDigest(ext), ext.Spec.Config, labels, annotations})
 	if err != nil {
 		return digest{}, err
 	}
