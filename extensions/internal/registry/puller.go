@@ -88,7 +88,7 @@ func (p *Puller) pull(ctx context.Context, owner string, ref reference, cache im
 		if err == nil {
 			return pulled, nil
 		}
-		failures = errors.Join(failures, err)
+		failures = errors.Join(failures, steady(ctx, from, err))
 	}
 	return image.Pulled{}, failures
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
 
@@ -157,6 +158,26 @@ func TestAReferenceThatCannotBePulledIsTerminal(t *testing.T) {
 		require.Error(t, err, ref)
 		_, err = (&Puller{}).Pull(t.Context(), "owner", ref, nil)
 		assert.ErrorIs(t, err, reconcile.TerminalError(nil), ref)
+	}
+}
+
+func TestARefusalReadsTheSameOnEveryAttempt(t *testing.T) {
+	for body, want := range map[string]string{
+		`<Error><RequestId>%d</RequestId></Error>`:                  "403 Forbidden",
+		`{"errors": [{"code": "DENIED", "message": "request %d"}]}`: "403 Forbidden, DENIED",
+	} {
+		var requests atomic.Int32
+		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/v2/" {
+				http.Error(w, fmt.Sprintf(body, requests.Add(1)), http.StatusForbidden)
+			}
+		}))
+		t.Cleanup(registry.Close)
+		ref := registry.Listener.Addr().String() + "/app:1"
+		for range 2 {
+			_, err := (&Puller{}).Pull(t.Context(), "owner", ref, nil)
+			assert.EqualError(t, err, fmt.Sprintf("pulling %[1]s: the registry of %[1]s answered %[2]s", ref, want))
+		}
 	}
 }
 
