@@ -52,9 +52,23 @@ func TestTheLastDeployedHelmReleaseIsAdoptedWithoutACatalogAndThenUpgrades(t *te
 	require.NoError(t, err)
 	assert.Equal(t, "1.0.0", states.Installed.Version, "the release must be left in place")
 
-	s.publish()
+	catalog := s.publish()
 	s.awaitInstalled(ext, "1.1.0")
 	s.awaitGone(kept, owned)
+
+	// Without its catalog the extension makes no next revision, and so is left with none.
+	s.delete(catalog)
+	s.awaitGone(catalog)
+	s.await(ext, ocv1.TypeProgressing, "True/Retrying", "no bundles found")
+	s.delete(s.revision(1))
+	s.delete(s.revision(2))
+	s.awaitGone(s.revision(1), s.revision(2))
+	s.await(ext, ocv1.TypeInstalled, "False/Failed")
+	s.publish()
+	s.awaitInstalled(ext, "1.1.0")
+	again := s.revision(1)
+	s.get(t, again)
+	assert.Equal(t, "1.1.0", again.Annotations[ocv1.BundleVersionAnnotation], "the release must not be migrated again")
 }
 
 func TestRemovalWithoutTheAccountAlsoLeavesWhatHelmInstalled(t *testing.T) {

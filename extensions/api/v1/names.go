@@ -21,6 +21,9 @@ const (
 // RequestedByAnnotation on a dependency names the extension that first asked for it.
 const RequestedByAnnotation = Prefix + "requested-by"
 
+// ReleaseSupersededAnnotation holds an extension's own UID once it has moved on from the Helm release that it was migrated from.
+const ReleaseSupersededAnnotation = Prefix + "helm-release-superseded"
+
 // Annotations of a revision.
 const (
 	// The bundle that the revision installs. The reference is its image as the catalog gives it.

@@ -100,7 +100,7 @@ func (p *Planner) start(ctx context.Context, ext *ocv1.ClusterExtension, plan *P
 	var annotations map[string]string
 	if installed := history.Installed(); installed != nil {
 		annotations = installed.Annotations
-	} else if len(history) == 0 && ext.ResourceVersion != "" {
+	} else if len(history) == 0 && ext.ResourceVersion != "" && !rollout.ReleaseSuperseded(ext) {
 		release, err := helmclient.LastDeployed(ctx, p.Releases, ext)
 		if err == nil && release != nil {
 			annotations = release.Labels

@@ -46,6 +46,9 @@ func (m *Migrator) Migrate(ctx context.Context, ext *ocv1.ClusterExtension, labe
 		if first := history[0]; first.Labels[ocv1.MigratedFromHelmLabel] == "true" && !revision.Succeeded(first) {
 			return m.finish(ctx, first)
 		}
+		return m.supersede(ctx, ext, history)
+	}
+	if ReleaseSuperseded(ext) {
 		return nil
 	}
 
@@ -70,6 +73,23 @@ func (m *Migrator) Migrate(ctx context.Context, ext *ocv1.ClusterExtension, labe
 	}
 	log.FromContext(ctx).Info("Migrated a Helm release", "version", release.Version, "revision", first.Name)
 	return m.finish(ctx, first)
+}
+
+// ReleaseSuperseded reports whether the Helm release of ext is out of date, and must not be migrated again.
+// A copy of the extension, which OLM may have installed anew, has another UID.
+func ReleaseSuperseded(ext *ocv1.ClusterExtension) bool {
+	return ext.UID != "" && ext.Annotations[ocv1.ReleaseSupersededAnnotation] == string(ext.UID)
+}
+
+// supersede records that a later revision has followed the migrated one, in a place that outlasts them both.
+func (m *Migrator) supersede(ctx context.Context, ext *ocv1.ClusterExtension, history revision.History) error {
+	migrated := history[0].Labels[ocv1.MigratedFromHelmLabel] == "true" || metav1.HasAnnotation(ext.ObjectMeta, ocv1.ReleaseSupersededAnnotation)
+	if !migrated || history.Newest().Spec.Revision == 1 || ReleaseSuperseded(ext) {
+		return nil
+	}
+	marked := ext.DeepCopy()
+	metav1.SetMetaDataAnnotation(&marked.ObjectMeta, ocv1.ReleaseSupersededAnnotation, string(ext.UID))
+	return m.Revisions.Client.Patch(ctx, marked, client.MergeFrom(ext))
 }
 
 // ObjectSetKind is what OLM has called its revisions since 1.9.
