@@ -124,6 +124,11 @@ func TestABundleTooLargeForOneObjectIsStoredInSecrets(t *testing.T) {
 	require.NoError(t, s.client.List(t.Context(), &secrets, client.InNamespace(local.Namespace), client.MatchingLabels{ocv1.RevisionNameLabel: "large-1"}))
 	require.NotEmpty(t, secrets.Items)
 	assert.Equal(t, "large-1", metav1.GetControllerOf(&secrets.Items[0]).Name)
+
+	s.delete(&secrets.Items[0])
+	s.delete(s.deployment())
+	testbed.Eventually(t, func(c *assert.CollectT) { s.get(c, s.deployment()) })
+	assert.False(t, s.exists(s.revision(2)), "the Secret is restored for the revision that has lost it")
 }
 
 const refuseRevisions = `

@@ -50,8 +50,8 @@ func (s Store) Create(ctx context.Context, rev *ocv1.ClusterExtensionRevision, p
 	return s.Await(ctx, rev.Name, func(*ocv1.ClusterExtensionRevision) bool { return true })
 }
 
-// Claim makes rev the owner of the Secrets that Create stored for it, unless it is already.
-func (s Store) Claim(ctx context.Context, rev *ocv1.ClusterExtensionRevision) error {
+// secretsOf returns the names of the Secrets that Create stored for rev.
+func secretsOf(rev *ocv1.ClusterExtensionRevision) sets.Set[string] {
 	names := sets.New[string]()
 	for _, phase := range rev.Spec.Phases {
 		for _, entry := range phase.Objects {
@@ -60,13 +60,56 @@ func (s Store) Claim(ctx context.Context, rev *ocv1.ClusterExtensionRevision) er
 			}
 		}
 	}
-	for name := range names {
-		secret := &metav1.PartialObjectMetadata{}
-		secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-		err := s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, secret)
+	return names
+}
+
+func (s Store) secretMetadata(ctx context.Context, name string) (*metav1.PartialObjectMetadata, error) {
+	secret := &metav1.PartialObjectMetadata{}
+	secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
+	return secret, s.Client.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, secret)
+}
+
+func ownedBy(rev *ocv1.ClusterExtensionRevision) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(rev, ocv1.GroupVersion.WithKind(ocv1.ClusterExtensionRevisionKind))}
+}
+
+// Restore stores again those of rev's Secrets that are gone, as far as the phases have their content.
+// A Secret's name is its hash, so other phases restore nothing.
+func (s Store) Restore(ctx context.Context, rev *ocv1.ClusterExtensionRevision, phases []types.Phase) error {
+	gone := sets.New[string]()
+	for name := range secretsOf(rev) {
+		if _, err := s.secretMetadata(ctx, name); apierrors.IsNotFound(err) {
+			gone.Insert(name)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(gone) == 0 {
+		return nil
+	}
+	secrets, err := pack(&ocv1.ClusterExtensionRevision{ObjectMeta: rev.ObjectMeta}, phases, s.Namespace)
+	if err != nil {
+		return err
+	}
+	for _, secret := range secrets {
+		if !gone.Has(secret.Name) {
+			continue
+		}
+		secret.OwnerReferences = ownedBy(rev)
+		if err := s.Client.Create(ctx, secret, client.FieldOwner(ocv1.RevisionFieldManager)); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("restoring the objects of revision %s: %w", rev.Name, err)
+		}
+	}
+	return nil
+}
+
+// Claim makes rev the owner of the Secrets that Create stored for it, unless it is already.
+func (s Store) Claim(ctx context.Context, rev *ocv1.ClusterExtensionRevision) error {
+	for name := range secretsOf(rev) {
+		secret, err := s.secretMetadata(ctx, name)
 		if err == nil && !metav1.IsControlledBy(secret, rev) {
 			patch := client.MergeFrom(secret.DeepCopy())
-			secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(rev, ocv1.GroupVersion.WithKind(ocv1.ClusterExtensionRevisionKind))}
+			secret.OwnerReferences = ownedBy(rev)
 			err = s.Client.Patch(ctx, secret, patch, client.FieldOwner(ocv1.RevisionFieldManager))
 		}
 		if err != nil {

@@ -64,12 +64,19 @@ func (a *Applier) Apply(ctx context.Context, content fs.FS, ext *ocv1.ClusterExt
 	if err != nil {
 		return false, "", err
 	}
-	if isLive(newest) && a.rendered.gave(input, newest) {
+	if isLive(newest) && !failing(newest) && a.rendered.gave(input, newest) {
 		return revision.Succeeded(newest), progressOf(newest), nil
 	}
 	draft, err := a.Draft(ctx, content, ext, history, labels, annotations)
 	if err != nil {
 		return false, "", err
+	}
+	for _, rev := range history {
+		if isLive(rev) {
+			if err := a.Revisions.Restore(ctx, rev, draft.Phases); err != nil {
+				return false, "", err
+			}
+		}
 	}
 	upToDate, err := a.describes(ctx, newest, ext, draft.Phases, annotations)
 	if err != nil {
@@ -125,6 +132,12 @@ func (a *Applier) finish(ctx context.Context, input digest, rev *ocv1.ClusterExt
 
 func isLive(rev *ocv1.ClusterExtensionRevision) bool {
 	return rev != nil && !rev.Archived() && rev.DeletionTimestamp == nil
+}
+
+// failing reports whether the last pass over rev ended in an error, as it does when one of its Secrets is gone.
+func failing(rev *ocv1.ClusterExtensionRevision) bool {
+	available := meta.FindStatusCondition(rev.Status.Conditions, ocv1.TypeAvailable)
+	return available != nil && available.Reason == ocv1.ReasonReconcileFailure
 }
 
 // describes reports whether rev, which may be nil, is a live revision with these objects and annotations.
