@@ -174,6 +174,27 @@ func TestLaterPhasesWaitForAnUnreadyUpgrade(t *testing.T) {
 	assert.False(t, s.exists(&admissionv1.ValidatingWebhookConfiguration{ObjectMeta: named("phases.quintet.example")}))
 }
 
+func TestAWebhookTrustsANewCAWhileAnUpgradeIsStuck(t *testing.T) {
+	s := parallelScenario(t, "trust")
+	s.publish(neverReady, withWebhook)
+	s.pushBundle("1.0.0", withWebhook)
+	ext := s.install("1.0.0")
+	s.ask(ext, "1.1.0")
+	s.await(s.revision(2), ocv1.TypeAvailable, "False/ProbeFailure", "1 of 2 replicas are updated")
+	old := &corev1.Secret{ObjectMeta: s.inNamespace("trust-service-cert")}
+	s.get(t, old)
+
+	s.delete(old)
+
+	testbed.Eventually(t, func(c *assert.CollectT) {
+		secret, hooks := &corev1.Secret{ObjectMeta: s.inNamespace(old.Name)}, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: named("trust.quintet.example")}
+		s.get(c, secret)
+		s.get(c, hooks)
+		assert.NotEqual(c, old.Data["ca.crt"], secret.Data["ca.crt"])
+		assert.Equal(c, secret.Data["ca.crt"], hooks.Webhooks[0].ClientConfig.CABundle)
+	})
+}
+
 func TestANewVersionWithTheSameObjectsMakesARevision(t *testing.T) {
 	s := parallelScenario(t, "same")
 	s.publish(func(files fstest.MapFS) {

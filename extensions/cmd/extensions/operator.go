@@ -125,7 +125,7 @@ func (op *operator) addExtensions() error {
 func (op *operator) addRevisions() error {
 	return (&controllers.ClusterExtensionRevisionReconciler{
 		Client:          op.mgr.GetClient(),
-		RevisionEngine:  servingcerts.Engine{Engine: op.engine, Accounts: op.accounts, Validity: op.webhookValidity},
+		RevisionEngine:  servingcerts.Engine{Engine: op.engine, Live: op.mgr.GetAPIReader(), Accounts: op.accounts, Validity: op.webhookValidity},
 		TrackingCache:   op.installed,
 		SystemNamespace: op.revisions.Namespace,
 		Recorder:        op.mgr.GetEventRecorder("extensions"),

@@ -4,6 +4,7 @@ package servingcerts
 import (
 	"context"
 	"errors"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,6 +13,7 @@ import (
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/internal/engine"
 	"github.com/quintet-operators/quintet/extensions/internal/identity"
+	"github.com/quintet-operators/quintet/extensions/internal/revision"
 	"github.com/quintet-operators/quintet/extensions/machinery"
 	"github.com/quintet-operators/quintet/extensions/machinery/types"
 	"github.com/quintet-operators/quintet/shared/certs"
@@ -21,6 +23,8 @@ import (
 // injecting their CAs, as the revision's own account.
 type Engine struct {
 	*engine.Engine
+	// Live must not be a cache.
+	Live     client.Reader
 	Accounts *identity.Accounts
 	Validity certs.Validity
 }
@@ -35,7 +39,15 @@ func (e Engine) Reconcile(ctx context.Context, rev types.Revision, opts ...types
 	if err != nil || options.Paused {
 		return result, err
 	}
-	for _, rotator := range rotators(controlled(rev, result)) {
+	objects := controlled(rev, result)
+	if len(rotators(objects)) == 0 {
+		return result, nil
+	}
+	waiting, err := e.unreached(ctx, rev.Phases[len(result.Phases):], slices.Concat(options.PreviousOwners, []client.Object{rev.Owner}))
+	if err != nil {
+		return result, err
+	}
+	for _, rotator := range rotators(append(objects, waiting...)) {
 		writer, err := e.Accounts.ClientFor(ctx, rev.Owner)
 		if err != nil {
 			return result, err
@@ -63,6 +75,26 @@ func controlled(rev types.Revision, result machinery.RevisionResult) []*unstruct
 		}
 	}
 	return objects
+}
+
+// unreached returns the live objects of phases that the pass did not get to, if they ask for a CA and one of the
+// owners controls them. They are in service while a rollout is stuck, and must trust what their Secret holds.
+func (e Engine) unreached(ctx context.Context, phases []types.Phase, owners []client.Object) ([]*unstructured.Unstructured, error) {
+	var objects []*unstructured.Unstructured
+	for _, manifest := range revision.Objects(phases) {
+		if manifest.GetAnnotations()[ocv1.InjectCAAnnotation] == "" {
+			continue
+		}
+		live := &unstructured.Unstructured{}
+		live.SetGroupVersionKind(manifest.GroupVersionKind())
+		if err := e.Live.Get(ctx, client.ObjectKeyFromObject(manifest), live); client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(owners, func(owner client.Object) bool { return metav1.IsControlledBy(live, owner) }) {
+			objects = append(objects, live)
+		}
+	}
+	return objects, nil
 }
 
 var targetsByKind = map[string]func(name string) certs.Target{
