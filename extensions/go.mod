@@ -21,7 +21,7 @@ require (
 
 require (
 	github.com/gofrs/flock v0.13.2 // indirect
-	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sync v0.25.0
 	gotest.tools/v3 v3.5.2 // indirect
 )
 

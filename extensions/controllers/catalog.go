@@ -55,7 +55,7 @@ func (r *ClusterCatalogReconciler) Reconcile(ctx context.Context, req ctrl.Reque
 
 // SetupWithManager runs the reconciler in every replica, since each serves catalogs.
 func (r *ClusterCatalogReconciler) SetupWithManager(mgr ctrl.Manager) error {
-	options := pacing.Options(2, maxBackoff)
+	options := pacing.Options(2, maxBackoff, pacing.PullingPass)
 	options.NeedLeaderElection = new(false)
 	return ctrl.NewControllerManagedBy(mgr).Named("catalog-cache").For(&ocv1.ClusterCatalog{}).WithOptions(options).Complete(r)
 }

@@ -4,12 +4,14 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/quintet-operators/quintet/extensions/internal/dependency"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	crcontroller "sigs.k8s.io/controller-runtime/pkg/controller"
@@ -41,6 +43,13 @@ func (r *ClusterExtensionReconciler) Reconcile(ctx context.Context, req ctrl.Req
 	}
 	ext := stored.DeepCopy()
 	result, err := r.ReconcileSteps.Reconcile(ctx, ext)
+	if errors.Is(err, pacing.ErrWaiting) {
+		result, err = ctrl.Result{RequeueAfter: time.Second}, nil
+		// After a restart the catalogs are pulled again, which is no news to an extension whose spec has been answered.
+		if last := meta.FindStatusCondition(stored.Status.Conditions, ocv1.TypeProgressing); last != nil && last.ObservedGeneration == stored.Generation {
+			return result, nil
+		}
+	}
 	if saveErr := r.save(ctx, stored, ext); saveErr != nil {
 		return pacing.Retry(err, saveErr)
 	}
@@ -78,7 +87,7 @@ func (r *ClusterExtensionReconciler) SetupWithManager(mgr ctrl.Manager, opts ...
 		For(&ocv1.ClusterExtension{}).
 		Watches(&ocv1.ClusterCatalog{}, handler.EnqueueRequestsFromMapFunc(r.allExtensions)).
 		Watches(&ocv1.ClusterExtension{}, handler.EnqueueRequestsFromMapFunc(r.related)).
-		WithOptions(pacing.Options(workers, maxBackoff))
+		WithOptions(pacing.Options(workers, maxBackoff, pacing.PullingPass))
 	for _, opt := range opts {
 		opt(builder)
 	}

@@ -67,7 +67,7 @@ func (c *ClusterExtensionRevisionReconciler) SetupWithManager(mgr ctrl.Manager) 
 		For(&ocv1.ClusterExtensionRevision{}).
 		Watches(&ocv1.ClusterExtension{}, handler.EnqueueRequestsFromMapFunc(c.revisionsOf), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesRawSource(c.TrackingCache.Source(owners)).
-		WithOptions(pacing.Options(workers, maxBackoff)).
+		WithOptions(pacing.Options(workers, maxBackoff, pacing.Pass)).
 		Complete(c)
 }
 

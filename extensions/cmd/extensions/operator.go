@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -89,7 +90,7 @@ func (op *operator) addExtensions() error {
 	); err != nil {
 		return err
 	}
-	resolver := &catalog.Resolver{Reader: cached, Library: op.library}
+	resolver := &catalog.Resolver{Reader: cached, Library: op.library, Patience: time.Second}
 	dependencies, err := newProvisioner(op.mgr.GetConfig(), cached, live, resolver)
 	if err != nil {
 		return err

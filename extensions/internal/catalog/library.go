@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"golang.org/x/sync/singleflight"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
@@ -22,6 +23,8 @@ type Library struct {
 
 	mu      sync.Mutex
 	shelves map[string]*shelf
+
+	staging, serving singleflight.Group
 }
 
 // shelf holds the versions of one catalog. Library.mu guards them.
@@ -51,16 +54,31 @@ func (l *Library) Fetch(ctx context.Context, name, ref string) (string, error) {
 }
 
 func (l *Library) stage(ctx context.Context, name, ref string) version {
-	s := l.shelf(name)
-	s.filling.Lock()
-	defer s.filling.Unlock()
-	loaded := l.load(ctx, name, ref)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if loaded.err == nil && loaded.content != s.served.content {
-		s.staged = loaded
+	return l.fill(ctx, &l.staging, name, ref, func(s *shelf, loaded version) {
+		if loaded.err == nil && loaded.content != s.served.content {
+			s.staged = loaded
+		}
+	})
+}
+
+// fill loads ref once for all who ask meanwhile, and has put shelve it. A caller that gives up leaves at once,
+// and does not waste a long pull.
+func (l *Library) fill(ctx context.Context, pulls *singleflight.Group, name, ref string, put func(*shelf, version)) version {
+	done := pulls.DoChan(name+" "+ref, func() (any, error) {
+		s := l.reserve(name)
+		defer s.filling.Unlock()
+		loaded := l.load(context.WithoutCancel(ctx), name, ref)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		put(s, loaded)
+		return loaded, nil
+	})
+	select {
+	case result := <-done:
+		return result.Val.(version)
+	case <-ctx.Done():
+		return version{err: context.Cause(ctx)}
 	}
-	return loaded
 }
 
 // Content returns what a catalog's status says is served, pulling it if need be.
@@ -72,14 +90,10 @@ func (l *Library) Content(ctx context.Context, catalog *ocv1.ClusterCatalog) (*C
 	if stored := l.lookup(name, ref); stored.content != nil {
 		return stored.content, nil
 	}
-	s := l.shelf(name)
-	s.filling.Lock()
-	defer s.filling.Unlock()
-	loaded := l.load(ctx, name, ref)
-	loaded.ref = ref
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	s.served = loaded
+	loaded := l.fill(ctx, &l.serving, name, ref, func(s *shelf, loaded version) {
+		loaded.ref = ref
+		s.served = loaded
+	})
 	return loaded.content, loaded.err
 }
 
@@ -88,8 +102,7 @@ func (l *Library) Ahead(ctx context.Context, catalog *ocv1.ClusterCatalog) (*Con
 	if stored := l.peek(catalog.Name, catalog.ResolvedRef()); stored.content != nil {
 		return stored.content, nil
 	}
-	// A client that gives up must not waste a long pull.
-	staged := l.stage(context.WithoutCancel(ctx), catalog.Name, catalog.ResolvedRef())
+	staged := l.stage(ctx, catalog.Name, catalog.ResolvedRef())
 	return staged.content, staged.err
 }
 
@@ -113,13 +126,13 @@ func (l *Library) Get(name, ref string) (fs.FS, error) {
 
 // Remove drops a catalog's content and its cached image.
 func (l *Library) Remove(name string) error {
-	s := l.shelf(name)
-	s.filling.Lock()
+	s := l.reserve(name)
 	defer s.filling.Unlock()
+	err := l.Images.Delete(name) // While the shelf stands, no pull can begin.
 	l.mu.Lock()
-	s.served, s.staged = version{}, version{}
-	l.mu.Unlock()
-	return l.Images.Delete(name)
+	defer l.mu.Unlock()
+	delete(l.shelves, name)
+	return err
 }
 
 // load pulls ref, and indexes it unless that digest is on the shelf. The caller holds the shelf's filling lock.
@@ -143,9 +156,12 @@ func (l *Library) load(ctx context.Context, name, ref string) version {
 
 // lookup finds a version for serving, and retires the one before it.
 func (l *Library) lookup(name, ref string) version {
-	s := l.shelf(name)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	s := l.shelves[name]
+	if s == nil {
+		return version{}
+	}
 	if s.staged.ref == ref && s.staged.content != nil {
 		s.served, s.staged = s.staged, version{}
 	}
@@ -156,15 +172,30 @@ func (l *Library) lookup(name, ref string) version {
 }
 
 func (l *Library) peek(name, ref string) version {
-	s := l.shelf(name)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	s := l.shelves[name]
+	if s == nil {
+		return version{}
+	}
 	for _, v := range []version{s.staged, s.served} {
 		if v.ref == ref && v.content != nil {
 			return v
 		}
 	}
 	return version{}
+}
+
+// reserve returns a catalog's shelf with its filling lock held.
+func (l *Library) reserve(name string) *shelf {
+	for {
+		s := l.shelf(name)
+		s.filling.Lock()
+		if l.shelf(name) == s {
+			return s
+		}
+		s.filling.Unlock() // It was removed meanwhile.
+	}
 }
 
 func (l *Library) shelf(name string) *shelf {

@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -18,6 +20,7 @@ import (
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
 	"github.com/quintet-operators/quintet/extensions/image"
 	"github.com/quintet-operators/quintet/extensions/internal/fbc"
+	"github.com/quintet-operators/quintet/extensions/internal/imagecache"
 )
 
 // slowPuller gives an image whose one file is its reference. That of last arrives only when the test says so.
@@ -29,6 +32,13 @@ func (p slowPuller) Pull(_ context.Context, _, ref string, _ image.Cache) (image
 		<-p.arrive
 	}
 	return image.Pulled{Ref: ref, FS: fstest.MapFS{"f": {Data: []byte(ref)}}}, nil
+}
+
+func serving(ref string) *ocv1.ClusterCatalog {
+	catalog := &ocv1.ClusterCatalog{}
+	catalog.Status.Conditions = []metav1.Condition{{Type: ocv1.TypeServing, Status: metav1.ConditionTrue}}
+	catalog.Status.ResolvedSource = &ocv1.ResolvedCatalogSource{Image: &ocv1.ResolvedImageSource{Ref: ref}}
+	return catalog
 }
 
 func openFiles(dir string) (count int) {
@@ -45,10 +55,7 @@ func TestASlowPullAndASlowReaderHoldUpNothingAndLeaveNoHandle(t *testing.T) {
 	puller := slowPuller{make(chan struct{}), make(chan struct{})}
 	library := &Library{Puller: puller, Dir: t.TempDir()}
 	open := func(ref string) io.Reader {
-		catalog := &ocv1.ClusterCatalog{}
-		catalog.Status.Conditions = []metav1.Condition{{Type: ocv1.TypeServing, Status: metav1.ConditionTrue}}
-		catalog.Status.ResolvedSource = &ocv1.ResolvedCatalogSource{Image: &ocv1.ResolvedImageSource{Ref: ref}}
-		content, err := library.Content(t.Context(), catalog)
+		content, err := library.Content(t.Context(), serving(ref))
 		require.NoError(t, err)
 		return content.Select(fbc.Key{})
 	}
@@ -80,4 +87,42 @@ func TestASlowPullAndASlowReaderHoldUpNothingAndLeaveNoHandle(t *testing.T) {
 		return openFiles(library.Dir) == 1
 	}, time.Minute, 10*time.Millisecond, "only the served version stays open")
 	runtime.KeepAlive(library)
+}
+
+// silentPuller fails after a minute, and counts its attempts.
+type silentPuller struct{ attempts atomic.Int32 }
+
+func (p *silentPuller) Pull(context.Context, string, string, image.Cache) (image.Pulled, error) {
+	p.attempts.Add(1)
+	time.Sleep(time.Minute)
+	return image.Pulled{}, assert.AnError
+}
+
+func TestRequestsShareOnePullAndMayLeaveIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		puller := &silentPuller{}
+		library := &Library{Puller: puller}
+		for range 10 {
+			brief, cancel := context.WithTimeout(t.Context(), time.Second)
+			_, err := library.Ahead(brief, serving(first))
+			cancel()
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+		_, err := library.Ahead(t.Context(), serving(first))
+		require.ErrorIs(t, err, assert.AnError)
+		assert.EqualValues(t, 1, puller.attempts.Load())
+	})
+}
+
+func TestARemovedCatalogLeavesNoShelf(t *testing.T) {
+	library := &Library{Puller: slowPuller{}, Images: imagecache.ForCatalogs(t.TempDir()), Dir: t.TempDir()}
+	_, err := library.Fetch(t.Context(), "gone", first)
+	require.NoError(t, err)
+
+	require.NoError(t, library.Remove("gone"))
+
+	content, err := library.Get("gone", first)
+	require.NoError(t, err)
+	assert.Nil(t, content)
+	assert.Empty(t, library.shelves)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/quintet-operators/quintet/extensions/internal/dependency"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	ocv1 "github.com/quintet-operators/quintet/extensions/api/v1"
+	"github.com/quintet-operators/quintet/extensions/internal/pacing"
 	"github.com/quintet-operators/quintet/extensions/internal/resolution"
 	"github.com/quintet-operators/quintet/extensions/resolve"
 	"github.com/quintet-operators/quintet/shared/metric"
@@ -29,6 +31,8 @@ var ResolutionDuration = metric.Declare("extensions_resolution_duration_seconds"
 type Resolver struct {
 	Reader  client.Reader
 	Library *Library
+	// Patience, unless zero, is how long a catalog that is being pulled is waited for. The error is then a [pacing.ErrWaiting].
+	Patience time.Duration
 }
 
 // Resolve implements resolve.Resolver.
@@ -64,6 +68,11 @@ func (r *Resolver) View(ctx context.Context, filter *ocv1.CatalogFilter) (View, 
 	}
 	slices.SortFunc(catalogs.Items, func(a, b ocv1.ClusterCatalog) int { return cmp.Compare(a.Name, b.Name) })
 
+	if r.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, r.Patience, fmt.Errorf("%w for it to be pulled", pacing.ErrWaiting))
+		defer cancel()
+	}
 	var view View
 	for _, catalog := range catalogs.Items {
 		if catalog.Spec.AvailabilityMode == ocv1.AvailabilityModeUnavailable {

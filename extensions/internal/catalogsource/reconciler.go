@@ -52,7 +52,7 @@ func (r *Reconciler) SetupWithManager(mgr ctrl.Manager) error {
 	r.fetches = map[string]fetch{}
 	return ctrl.NewControllerManagedBy(mgr).Named("catalog-source").
 		For(&ocv1.ClusterCatalog{}).
-		WithOptions(pacing.Options(2, 2*time.Minute)).
+		WithOptions(pacing.Options(2, 2*time.Minute, pacing.PullingPass)).
 		Complete(r)
 }
 

@@ -14,14 +14,21 @@ import (
 
 const afterConflict = 500 * time.Millisecond
 
+// The deadlines of a pass, and of one that may also wait out the 30 minutes of a pull.
+const (
+	Pass        = 10 * time.Minute
+	PullingPass = Pass + 30*time.Minute
+)
+
 // ErrWaiting marks a wait that is part of normal work. It is shown in the status, but not logged as a failure.
 var ErrWaiting = errors.New("waiting")
 
 // Options caps a controller's back-off, since what cures most errors (a granted permission, a new
 // namespace, a registry coming back) sends it no event.
-func Options(workers int, maxBackoff time.Duration) controller.Options {
+func Options(workers int, maxBackoff, deadline time.Duration) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
+		ReconciliationTimeout:   deadline,
 		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, maxBackoff),
 	}
 }
