@@ -144,6 +144,9 @@ func TestACatalogThatIsSwitchedOffTakesNoPartInResolution(t *testing.T) {
 	s.patch(catalog, `{"spec":{"availabilityMode":"Available"}}`)
 	s.awaitInstalled(ext, "1.0.0")
 
+	s.patch(catalog, `{"metadata":{"labels":{"scenario":null}}}`)
+	s.await(ext, ocv1.TypeProgressing, "True/Retrying", "no bundles found")
+
 	s.createCatalog("switched-absent", s.registry+"/absent:latest")
 	s.await(ext, ocv1.TypeProgressing, "True/Retrying", `catalog "switched-absent" is not being served`)
 }

@@ -95,6 +95,9 @@ func TestDriftIsRepairedWithoutTheCatalogAndUsersAdditionsStay(t *testing.T) {
 	})
 	s.await(ext, ocv1.TypeInstalled, "True/Succeeded")
 	assert.False(t, s.exists(s.revision(2)))
+
+	s.delete(ext)
+	s.awaitGone(ext, deployment, language)
 }
 
 func TestConfigurationReachesTheDeploymentThroughANewRevision(t *testing.T) {

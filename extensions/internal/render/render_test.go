@@ -110,6 +110,17 @@ func TestAShippedAutoscalerLandsInTheInstallNamespace(t *testing.T) {
 	assert.Equal(t, "home", only[metav1.PartialObjectMetadata](t, rendered(t, b, Options{}), "VerticalPodAutoscaler").Namespace)
 }
 
+func TestAShippedAccountAndARepeatedPermissionGiveOneObjectEach(t *testing.T) {
+	repeated := func(b *bundle.Bundle) {
+		strategy := &b.CSV.Spec.InstallStrategy.StrategySpec
+		strategy.Permissions = append(strategy.Permissions, strategy.Permissions[0])
+	}
+	objects := rendered(t, widget(t, repeated, shipping(t, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: manager, labels: {from: bundle}}}")), Options{})
+
+	assert.Equal(t, "bundle", only[corev1.ServiceAccount](t, objects, "ServiceAccount").Labels["from"])
+	assert.Equal(t, only[rbacv1.ClusterRole](t, objects, "ClusterRole").Name, only[rbacv1.ClusterRoleBinding](t, objects, "ClusterRoleBinding").RoleRef.Name)
+}
+
 func TestRBACNamesAreOLMs(t *testing.T) {
 	all := rendered(t, widget(t), Options{})
 	assert.Equal(t, "widget-operator.v1-2tm9iopk1lngonsllmeuvjvloei4uke3dqv1tbm4wqwf", only[rbacv1.ClusterRole](t, all, "ClusterRole").Name)
