@@ -157,8 +157,10 @@ spec:
                         - message: must be a duration of at least 1s
                           rule: duration(self) >= duration('1s')
                       duration:
-                        description: duration is how long a reservation lasts at most,
-                          by default 10m. 0s turns reservations off.
+                        description: duration is how long a pod's first reservation
+                          lasts at most, by default 10m. Each that runs out doubles
+                          the pod's next, up to eight times this. 0s turns reservations
+                          off.
                         type: string
                         x-kubernetes-validations:
                         - message: must be a duration such as 10m

@@ -3,7 +3,6 @@ package bookkeeper
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/quintet-operators/quintet/aaq-operator/internal/gate"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/ledger"
+	"github.com/quintet-operators/quintet/shared/apierror"
 )
 
 const (
@@ -60,7 +60,7 @@ func (k *Keeper) release(ctx context.Context, pod ledger.Pod) {
 		case apierrors.IsConflict(err), apierrors.IsNotFound(err): // The watch brings the version that settles it.
 		case errors.Is(err, errLeaseLapsed):
 			logger.Error(err, "A release is put off")
-		case !refused(err):
+		case !apierror.Refused(err):
 			lastUnanswered = time.Now()
 			logger.Error(err, "A release may have failed, and is tried again")
 			if timeouts >= maxTimeouts && sleep(ctx, serverTimeout) && k.unchanged(ctx, pod) {
@@ -113,12 +113,6 @@ func (k *Keeper) unchanged(ctx context.Context, pod ledger.Pod) bool {
 	defer cancel()
 	var live corev1.Pod
 	return k.live.Get(ctx, pod.NamespacedName, &live) == nil && live.ResourceVersion == pod.Version
-}
-
-// refused reports whether an error means that the request was turned down before it reached storage.
-func refused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), "failed calling webhook")
 }
 
 func timedOut(err error) bool {

@@ -1915,7 +1915,8 @@ spec:
                     type: string
                   resources:
                     description: Replaces the default requests of 1 CPU and 2Gi of
-                      memory. An empty object requests nothing.
+                      memory, each of which is left out if the pod's own spec.resources
+                      names it. An empty object requests nothing.
                     properties:
                       claims:
                         description: |-

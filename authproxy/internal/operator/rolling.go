@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,6 +17,7 @@ import (
 	"github.com/quintet-operators/quintet/authproxy/internal/rollout"
 	"github.com/quintet-operators/quintet/authproxy/internal/selection"
 	"github.com/quintet-operators/quintet/authproxy/internal/stamp"
+	"github.com/quintet-operators/quintet/shared/apierror"
 )
 
 // rollAll records its failures in the plan. It goes on after a refusal, so that one protected workload does
@@ -50,20 +50,13 @@ func (r *Reconciler) rollAll(ctx context.Context, resource *cloudsqlv1.AuthProxy
 		} else {
 			activity.CountRolloutFailure()
 		}
-		if refused(err) {
+		if apierror.Refused(err) {
 			r.pace.Refuse(client.ObjectKeyFromObject(resource), roll)
 		}
 		plan.Failed(roll, err)
 		refusals = append(refusals, fmt.Errorf("rolling %s %q: %w", selection.KindOf(roll.Workload), roll.Workload.GetName(), err))
 	}
 	return errors.Join(refusals...)
-}
-
-// refused reports whether a request was turned down before it reached storage. A webhook may deny with any status,
-// and one that cannot be called gives 500.
-func refused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
-		strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), "failed calling webhook")
 }
 
 // roll sets one annotation of a pod template, unless the API server says that the pods are right after all.
