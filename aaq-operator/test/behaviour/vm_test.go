@@ -43,8 +43,8 @@ func (s space) defineKubeVirt() {
 	s.define("kubevirt.io", "Namespaced", "KubeVirt", "VirtualMachineInstance", "VirtualMachineInstanceMigration")
 }
 
+// It runs alone. Once another test has defined KubeVirt's kinds, a pod whose owner is missing is collected as garbage.
 func TestAVirtualMachineIsCountedThroughAHotPlugOnceKubeVirtIsInstalled(t *testing.T) {
-	t.Parallel()
 	s := gated(t)
 	vms := quota("vms", "memory/vmi=2Gi,instances/vmi=1,pods=0")
 	s.create(vms, build.Pod("early", build.Launcher(&metav1.ObjectMeta{Name: "unseen", UID: "unseen"})))
