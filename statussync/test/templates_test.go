@@ -145,22 +145,22 @@ func TestATemplateIsCreatedOnceItsCRDArrives(t *testing.T) {
 
 func TestATemplateOutlivesTheReplacementOfItsCRD(t *testing.T) {
 	f := parallel(t)
-	f.define(t, policyv1.Group, "Reborn", "Namespaced", openSpec)
-	managed := f.place(t, policy("root.reborn", withDefinition("{apiVersion: %s, kind: Reborn, metadata: {name: reborn}, spec: {}}", policyAPI)))
-	reborn := object(policyAPI, "Reborn", ns, "reborn")
-	await(t, f.managed, reborn, nil)
+	f.define(t, policyv1.Group, "Redefined", "Namespaced", openSpec)
+	managed := f.place(t, policy("root.redefined", withDefinition("{apiVersion: %s, kind: Redefined, metadata: {name: redefined}, spec: {}}", policyAPI)))
+	redefined := object(policyAPI, "Redefined", ns, "redefined")
+	await(t, f.managed, redefined, nil)
 
-	crd := object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "reborns."+policyv1.Group)
+	crd := object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "redefineds."+policyv1.Group)
 	require.NoError(t, f.managed.Delete(t.Context(), crd))
 	f.managed.awaitGone(t, crd)
 	f.awaitStatus(t, managed.Name, policyv1.NonCompliant, "Mapping not found")
 
-	f.define(t, policyv1.Group, "Reborn", "Namespaced", checkSpec)
-	second := await(t, f.managed, reborn, nil)
+	f.define(t, policyv1.Group, "Redefined", "Namespaced", checkSpec)
+	second := await(t, f.managed, redefined, nil)
 	assert.Equal(t, "low", field(second, "spec", "level"))
 	require.NoError(t, f.managed.Delete(t.Context(), second))
-	assert.NotEqual(t, second.GetUID(), await(t, f.managed, reborn, nil).GetUID(), "the new kind is watched")
-	f.report(t, managed, "reborn", "Compliant; checked")
+	assert.NotEqual(t, second.GetUID(), await(t, f.managed, redefined, nil).GetUID(), "the new kind is watched")
+	f.report(t, managed, "redefined", "Compliant; checked")
 	f.awaitStatus(t, managed.Name, policyv1.Compliant, "checked")
 }
 
