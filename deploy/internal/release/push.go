@@ -23,7 +23,7 @@ import (
 
 const organisation = "quintet-operators"
 
-var imageValues = regexp.MustCompile(`(?m)^image:\n  registry: .*\n((?:  .*\n)*?)  digest: .*\n`)
+var imageValues = regexp.MustCompile(`(?m)^(image:\n(?:  #.*\n)*)  registry: .*\n((?:  .*\n)*?)  digest: .*\n`)
 
 // Registry is a host with an optional path, below which releases are published.
 type Registry struct{ prefix, host string }
@@ -123,7 +123,7 @@ func (a Artifacts) pushChart(ctx context.Context, registry Registry, digest, des
 	if !imageValues.Match(values) {
 		return errors.New("the chart's values.yaml has no image.registry and image.digest to set")
 	}
-	values = imageValues.ReplaceAll(values, fmt.Appendf(nil, "image:\n  registry: %q\n${1}  digest: %q\n", registry.prefix, digest))
+	values = imageValues.ReplaceAll(values, fmt.Appendf(nil, "${1}  registry: %q\n${2}  digest: %q\n", registry.prefix, digest))
 	if err := process.WriteFile(filepath.Join(chart, "values.yaml"), values); err != nil {
 		return err
 	}
