@@ -177,7 +177,7 @@ func k3sSubject(t *testing.T, m management) subject {
 			plane = strings.TrimSpace(j.do("get", "kthreescontrolplanes", fleet, "--output=name"))
 		},
 		works: func(j journey) {
-			j.do("annotate", plane, fleet, initialized+"-")
+			testbed.Eventually(j.T, func(c *assert.CollectT) { j.kubectl(c, "annotate", plane, fleet, initialized+"-") }) // Its webhook may be restarting.
 			j.await(initialized, "{.metadata.annotations}", plane, fleet)
 			j.await("kthrees", finalizers, plane, fleet)
 			j.await(hook, "{.items[*].metadata.annotations}", "machines", fleet)
