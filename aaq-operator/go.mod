@@ -16,7 +16,10 @@ require (
 	sigs.k8s.io/controller-runtime v0.25.3
 )
 
-require github.com/gofrs/flock v0.13.2 // indirect
+require (
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/gofrs/flock v0.13.2 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.3 // indirect

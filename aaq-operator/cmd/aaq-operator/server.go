@@ -13,6 +13,7 @@ import (
 	"github.com/quintet-operators/quintet/aaq-operator/internal/admission"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/manifest"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/serving"
+	"github.com/quintet-operators/quintet/shared/review"
 	"github.com/quintet-operators/quintet/shared/startup"
 )
 
@@ -49,13 +50,13 @@ func (r *serverRole) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reviews := &admission.Reviewer{Client: live, InstallNamespace: r.namespace(), Controller: manifest.ControllerUser(r.namespace()), OpenShift: r.openShift}
+	reviewer := &admission.Reviewer{Client: live, InstallNamespace: r.namespace(), Controller: manifest.ControllerUser(r.namespace()), OpenShift: r.openShift}
 	var drain startup.Drain
 	if err := mgr.Add(&drain); err != nil {
 		return err
 	}
 	routes := http.NewServeMux()
-	routes.Handle("POST "+manifest.WebhookPath, drain.Wrap(reviews))
+	routes.Handle("POST "+manifest.WebhookPath, drain.Wrap(review.Server{Handler: reviewer}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK") })
 	if err := r.listener.Add(ctx, mgr, routes); err != nil {
 		return err

@@ -4,7 +4,6 @@ package admission
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/quintet-operators/quintet/aaq-operator/api/v1alpha1"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/counting"
+	"github.com/quintet-operators/quintet/shared/review"
 )
 
 // +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
@@ -37,15 +37,15 @@ func (r *Reviewer) Handle(ctx context.Context, request admission.Request) admiss
 	switch request.Kind.Kind {
 	case "Pod":
 		if request.Operation == admissionv1.Create {
-			return review(ctx, request, gatePod)
+			return answer(ctx, request, gatePod)
 		}
-		return review(ctx, request, r.podUpdate)
+		return answer(ctx, request, r.podUpdate)
 	case v1alpha1.KindQuota:
-		return review(ctx, request, r.quota)
+		return answer(ctx, request, r.quota)
 	case v1alpha1.KindClusterQuota:
-		return review(ctx, request, r.clusterQuota)
+		return answer(ctx, request, r.clusterQuota)
 	case v1alpha1.KindAAQ:
-		return review(ctx, request, r.aaq)
+		return answer(ctx, request, r.aaq)
 	default:
 		return admission.Denied("this webhook does not review the kind " + request.Kind.Kind)
 	}
@@ -58,14 +58,14 @@ type change[T any] struct {
 	before, after *T
 }
 
-func review[T any](
+func answer[T any](
 	ctx context.Context, request admission.Request, decide func(context.Context, change[T]) (admission.Response, error),
 ) admission.Response {
 	c := change[T]{user: request.UserInfo.Username, dryRun: request.DryRun != nil && *request.DryRun, after: new(T)}
-	err := json.Unmarshal(request.Object.Raw, c.after)
+	err := review.Decode(request.Object.Raw, c.after)
 	if err == nil && request.Operation != admissionv1.Create {
 		c.before = new(T)
-		err = json.Unmarshal(request.OldObject.Raw, c.before)
+		err = review.Decode(request.OldObject.Raw, c.before)
 	}
 	if err != nil {
 		return admission.Errored(http.StatusBadRequest, err)

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -19,6 +18,7 @@ import (
 	cloudsqlv1 "github.com/quintet-operators/quintet/authproxy/api/v1"
 	"github.com/quintet-operators/quintet/authproxy/internal/activity"
 	"github.com/quintet-operators/quintet/authproxy/internal/injection"
+	"github.com/quintet-operators/quintet/shared/review"
 )
 
 // These leave time to answer within the two seconds that the API server waits for a pod, or five where it fails closed.
@@ -35,7 +35,7 @@ type PodWebhook struct {
 // RegisterPodWebhook serves the pod webhook, at a path for each failure policy.
 func (o *Operator) RegisterPodWebhook(mgr manager.Manager) {
 	for path, failClosed := range map[string]bool{"/mutate-pods": false, "/mutate-pods-fail-closed": true} {
-		mgr.GetWebhookServer().Register(path, reviewServer{PodWebhook{o, failClosed}})
+		mgr.GetWebhookServer().Register(path, review.Server{Handler: PodWebhook{o, failClosed}})
 	}
 }
 
@@ -53,7 +53,7 @@ func (w PodWebhook) Handle(ctx context.Context, req admission.Request) admission
 		return admission.Allowed("")
 	}
 	pod := &corev1.Pod{}
-	if err := jsonv2.Unmarshal(req.Object.Raw, pod, asKubernetesDoes); err != nil {
+	if err := review.Decode(req.Object.Raw, pod); err != nil {
 		return admission.Errored(http.StatusBadRequest, fmt.Errorf("decoding the pod: %w", err))
 	}
 	pod.Namespace = cmp.Or(req.Namespace, pod.Namespace)
