@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -37,6 +38,10 @@ func (f *format) Set(text string) error {
 		return errors.New("want table, json or yaml")
 	}
 	return nil
+}
+
+func warn(cmd *cobra.Command, message string) {
+	cmd.PrintErrln("Warning:", printable(message))
 }
 
 func encode[T any](out io.Writer, f format, value T) error {

@@ -31,7 +31,7 @@ operator is to install them. It needs no cluster.`,
 		var extension, firstPackage string
 		var rules []permissions.Rule
 		for _, source := range sources {
-			name, phases, err := r.phases(cmd.Context(), source, firstPackage)
+			name, phases, err := r.phases(cmd, source, firstPackage)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -38,7 +37,7 @@ func (r *renderer) attach(command *cobra.Command, run func(*cobra.Command, []str
 
 // phases returns the bundle's package, and the objects as its revision would hold them.
 // A bundle of another package than the requester, if one is named, is its dependency.
-func (r *renderer) phases(ctx context.Context, source, requester string) (string, []types.Phase, error) {
+func (r *renderer) phases(cmd *cobra.Command, source, requester string) (string, []types.Phase, error) {
 	options := render.Options{Namespace: r.namespace, Certificates: certificateProviders[r.certificates]}
 	if r.namespace == "" {
 		return "", nil, errors.New("--namespace is required")
@@ -49,13 +48,16 @@ func (r *renderer) phases(ctx context.Context, source, requester string) (string
 	if options.Certificates == "" {
 		return "", nil, errors.New("--certificates must be builtin, cert-manager or openshift")
 	}
-	files, err := r.open(ctx, source, r.bundles())
+	files, err := r.open(cmd.Context(), source, r.bundles())
 	if err != nil {
 		return "", nil, err
 	}
 	b, err := bundle.Load(files)
 	if err != nil {
 		return "", nil, fmt.Errorf("%s: %w", source, err)
+	}
+	for _, field := range b.UnknownFields() {
+		warn(cmd, fmt.Sprintf("%s: the ClusterServiceVersion has the unknown field %q", source, field))
 	}
 	objects, err := render.Objects(b, options)
 	// The operator gives a dependency no settings, so it watches all namespaces if it can.
@@ -81,7 +83,7 @@ func renderCommand() *cobra.Command {
   extensions render registry.example.com/bundle:1.0.0 --namespace greeter --watch-namespace apps -o table`,
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, args []string) error {
-		_, phases, err := r.phases(cmd.Context(), args[0], "")
+		_, phases, err := r.phases(cmd, args[0], "")
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,10 @@ func (s *search) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	listings, err := view.Search(strings.Join(args, ""))
+	listings, flaws, err := view.Search(strings.Join(args, ""))
+	for _, flaw := range flaws {
+		warn(cmd, flaw)
+	}
 	switch {
 	case err != nil:
 		return err

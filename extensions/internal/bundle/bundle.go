@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 
 	"github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/quintet-operators/quintet/extensions/internal/manifest"
 )
@@ -24,6 +26,8 @@ const (
 	propertiesAnnotation = "olm.properties"
 )
 
+var installedPart = regexp.MustCompile(`(?i)^spec\.(install|webhook)`)
+
 // Bundle is one version of an operator.
 type Bundle struct {
 	Package string
@@ -31,6 +35,8 @@ type Bundle struct {
 	CRDs    []*apiextensionsv1.CustomResourceDefinition
 	// Others are the remaining manifests, as shipped.
 	Others []*unstructured.Unstructured
+
+	shippedCSV []byte
 }
 
 // Load reads the bundle at the top of fsys.
@@ -90,6 +96,7 @@ func (b *Bundle) add(obj *unstructured.Unstructured) error {
 		if err != nil {
 			return err
 		}
+		b.shippedCSV = data
 		return json.Unmarshal(data, &b.CSV)
 	case "CustomResourceDefinition":
 		if version := obj.GetAPIVersion(); version != apiextensionsv1.SchemeGroupVersion.String() {
@@ -101,6 +108,18 @@ func (b *Bundle) add(obj *unstructured.Unstructured) error {
 	}
 	b.Others = append(b.Others, obj)
 	return nil
+}
+
+// UnknownFields returns the paths of the CSV's unknown fields, in the parts that become objects. They are no error:
+// they may be those of a later Kubernetes.
+func (b *Bundle) UnknownFields() (paths []string) {
+	unknown, _ := strictjson.UnmarshalStrict(b.shippedCSV, &v1alpha1.ClusterServiceVersion{}, strictjson.DisallowUnknownFields)
+	for _, err := range unknown {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok && installedPart.MatchString(field.FieldPath()) {
+			paths = append(paths, field.FieldPath())
+		}
+	}
+	return paths
 }
 
 type property struct {

@@ -19,9 +19,9 @@ type Listing struct {
 	Versions []string `json:"versions"`
 }
 
-// Search lists the packages whose name holds a word, in any case.
-func (v View) Search(word string) ([]Listing, error) {
-	listings := []Listing{}
+// Search lists the packages whose name holds a word, in any case, and the flaws of those packages.
+func (v View) Search(word string) (listings []Listing, flaws []string, err error) {
+	listings = []Listing{}
 	for _, catalog := range v {
 		for _, name := range catalog.Packages() {
 			if !strings.Contains(strings.ToLower(name), strings.ToLower(word)) {
@@ -29,13 +29,16 @@ func (v View) Search(word string) ([]Listing, error) {
 			}
 			offers, err := View{catalog}.Offers(name)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			listings = append(listings, list(name, offers[0])...)
+			for _, flaw := range resolution.Flaws(offers[0].Package) {
+				flaws = append(flaws, catalog.Name+": "+name+": "+flaw)
+			}
 		}
 	}
 	slices.SortStableFunc(listings, func(a, b Listing) int { return strings.Compare(a.Package, b.Package) })
-	return listings, nil
+	return listings, flaws, nil
 }
 
 func list(name string, offer resolution.Offer) []Listing {
