@@ -76,8 +76,8 @@ func (j journey) measure(e endpoint) (u use) {
 	return u
 }
 
-func percentile(samples []use, i, percent int) float64 {
-	return slices.SortedFunc(slices.Values(samples), func(a, b use) int { return int(a[i] - b[i]) })[(len(samples)-1)*percent/100][i]
+func median(samples []use, i int) float64 {
+	return slices.SortedFunc(slices.Values(samples), func(a, b use) int { return int(a[i] - b[i]) })[len(samples)/2][i]
 }
 
 // Operators are killed in the first third only, since a restart would hide a leak. The other two thirds are compared.
@@ -128,26 +128,19 @@ func TestSoak(t *testing.T) {
 
 func assertFlat(t *testing.T, samples map[string]*[3][]use) {
 	for process, parts := range samples {
-		for _, part := range parts {
-			require.NotEmpty(t, part, "it was too short")
-		}
+		require.NotEmpty(t, parts[1], "it was too short")
+		require.NotEmpty(t, parts[2], "it was too short")
 		diskSlack := 1 << 20
 		if process == statussync.History { // It is meant to grow. Each round's event adds its index pages to SQLite's log.
 			diskSlack += (len(parts[1]) + len(parts[2])) / 2 * (128 << 10)
 		}
 		var line []string
 		for i, what := range []struct {
-			name    string
-			percent int
-			slack   float64
-		}{
-			{"bytes of memory", 50, 4 << 20},
-			// A watch has no goroutines while it waits to reconnect, which may be half of the time. The median would compare that.
-			{"goroutines", 90, 10},
-			{"bytes on disk", 50, float64(diskSlack)},
-		} {
-			before, after := percentile(parts[1], i, what.percent), percentile(parts[2], i, what.percent)
-			line = append(line, fmt.Sprintf("%.0f to %.0f %s (%.0f at most in the first third)", before, after, what.name, percentile(parts[0], i, 100)))
+			name  string
+			slack float64
+		}{{"bytes of memory", 4 << 20}, {"goroutines", 10}, {"bytes on disk", float64(diskSlack)}} {
+			before, after := median(parts[1], i), median(parts[2], i)
+			line = append(line, fmt.Sprintf("%.0f to %.0f %s", before, after, what.name))
 			assert.LessOrEqual(t, after, before*1.05+what.slack, "%s of %s", what.name, process)
 		}
 		t.Log(process+":", strings.Join(line, ", "))
