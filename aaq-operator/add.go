@@ -31,6 +31,7 @@ import (
 	"github.com/quintet-operators/quintet/aaq-operator/api/v1alpha1"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/foreign"
 	"github.com/quintet-operators/quintet/aaq-operator/internal/manifest"
+	"github.com/quintet-operators/quintet/shared/informer"
 	"github.com/quintet-operators/quintet/shared/scheme"
 )
 
@@ -121,6 +122,7 @@ func (r *ReconcileAAQ) watch(mgr manager.Manager, c controller.Controller) error
 		DefaultNamespaces:    map[string]cache.Config{r.settings.Namespace: {}},
 		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{manifest.ManagedByLabel: manifest.Operator}),
 		DefaultTransform:     cache.TransformStripManagedFields(),
+		NewInformer:          informer.Draining(nil),
 	})
 	if err != nil {
 		return err

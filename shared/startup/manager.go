@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/quintet-operators/quintet/shared/informer"
 )
 
 // Options are the settings of every operator. Values set before AddFlags are the flags' defaults.
@@ -85,6 +87,7 @@ func (o *Options) NewManager(config *rest.Config, options manager.Options) (mana
 	if options.Cache.DefaultTransform == nil {
 		options.Cache.DefaultTransform = cache.TransformStripManagedFields()
 	}
+	options.Cache.NewInformer = informer.Draining(options.Cache.NewInformer)
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the manager: %w", err)
