@@ -78,6 +78,17 @@ func TestAPlanForetellsAnInstallAndAnUpgradeAndWritesNothing(t *testing.T) {
 	assert.False(t, s.exists(s.revision(2)))
 }
 
+func TestAPlanNamesAFirstRolloutThatIsUnfinished(t *testing.T) {
+	s := parallelScenario(t, "plan-early")
+	s.publish(neverReady)
+	s.createInstaller()
+	ext := s.extension("1.1.0")
+	s.create(ext)
+	s.await(ext, ocv1.TypeProgressing, "True/RolloutInProgress", "Object Deployment.apps/v1 plan-early/plan-early")
+
+	assert.Contains(t, s.plan(s.extension("1.0.0"), 0), "1.1.0 (not yet installed, and still rolling out) -> 1.0.0")
+}
+
 func TestAPlanListsDependencies(t *testing.T) {
 	s := parallelScenario(t, "plan-deps")
 	db := s.sibling("db")

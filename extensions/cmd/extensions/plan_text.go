@@ -62,6 +62,8 @@ func route(plan *preview.Plan) string {
 	versions := []string{"not installed"}
 	if plan.Installed != nil {
 		versions[0] = plan.Installed.Version
+	} else if plan.Arriving != nil {
+		versions[0] = plan.Arriving.Version + " (not yet installed, and still rolling out)"
 	}
 	for _, bundle := range plan.Path {
 		versions = append(versions, bundle.Version)

@@ -11,6 +11,8 @@ type Plan struct {
 	// Proceeds is false if the change would be refused, or would wait for someone.
 	Proceeds  bool                 `json:"proceeds"`
 	Installed *ocv1.BundleMetadata `json:"installed,omitempty"`
+	// Arriving is the bundle of a first rollout that has not finished. Its objects count as present.
+	Arriving *ocv1.BundleMetadata `json:"arriving,omitempty"`
 	// Path is the bundles that would be rolled out, in order.
 	Path []ocv1.BundleMetadata `json:"path"`
 	// Pending says what would be held back at the end of the path.
