@@ -64,6 +64,11 @@ func TestQueryAndReportReadWithTheCallersKubeconfig(t *testing.T) {
 	assert.Len(u, rows("report -o csv --template=backup-config,rbac-config"), 5)
 	assert.Regexp(u, `of 2 clusters had violations. Templates: [1-9]\d* Compliant, 0 NonCompliant`, u.output(args("report --state=compliant")...))
 	assert.Contains(u, u.output(args("report --html")...), "<!DOCTYPE html>")
+	for _, command := range []string{"query", "report"} {
+		_, notice, err := u.run(nil, args(command+" --policy=platform.backup")...)
+		require.NoError(u, err)
+		assert.Regexp(u, `^Nothing in the history matches.*\n.*use --policy=platform/backup`, notice)
+	}
 
 	for line, want := range map[string]string{
 		"query --state=Violated":                   "--state must be",

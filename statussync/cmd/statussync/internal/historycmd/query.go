@@ -81,6 +81,8 @@ func (o *queryOptions) run(command *cobra.Command) error {
 	}, arguments.Has("include_spec"))
 	if err == nil && o.limit > 0 && seen > o.limit {
 		fmt.Fprintf(command.ErrOrStderr(), "There are more than these %d events: --limit=0 prints all.\n", o.limit)
+	} else if err == nil && seen == 0 {
+		o.warnOfNothing(command.ErrOrStderr())
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -99,6 +100,14 @@ func (r *reader) arguments() (url.Values, error) {
 		arguments.Set(argument, value)
 	}
 	return arguments, nil
+}
+
+// warnOfNothing keeps a mistyped filter from passing for a clean record.
+func (r *reader) warnOfNothing(out io.Writer) {
+	fmt.Fprintln(out, "Nothing in the history matches. That is no proof of compliance: check the names and the times.")
+	if namespace, name, replicated := strings.Cut(r.policy, "."); replicated && !strings.Contains(r.policy, "/") {
+		fmt.Fprintf(out, "If %s is the name of a policy's copy, use --policy=%s/%s.\n", r.policy, namespace, name)
+	}
 }
 
 // explain adds the remedy to the errors that a newcomer meets first.

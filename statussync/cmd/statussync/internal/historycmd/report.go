@@ -78,6 +78,9 @@ func (o *reportOptions) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if len(state.Data) == 0 {
+		o.warnOfNothing(command.ErrOrStderr())
+	}
 	if o.html == "" {
 		return o.format.State(command.OutOrStdout(), state)
 	}
