@@ -27,7 +27,7 @@ var verdicts = map[State]string{
 	Blocked:    "It cannot be taken over until what is in the way is gone.",
 	Ready:      "It can be taken over. Run the commands in order, and then this check again.",
 	Unfinished: "The takeover is not finished.",
-	Complete:   "The takeover is complete.",
+	Complete:   "The takeover is complete, or there was nothing to take over.",
 }
 
 // Report is the result of a check.

@@ -65,18 +65,18 @@ func writeEnv(ctx context.Context, bed *testbed.Bed) error {
 			return err
 		}
 	}
-	return process.WriteFile(filepath.Join(bed.Dir, "env"), []byte(script(bed.Environ(), bin)))
+	return process.WriteFile(filepath.Join(bed.Dir, "env"), []byte(script(bed.Environ(), bin+":"+filepath.Join(programs.Root(), "bin"))))
 }
 
-// script returns shell commands that export the variables and put a folder first on PATH.
-func script(environ []string, bin string) string {
+// script returns shell commands that export the variables and put folders first on PATH.
+func script(environ []string, folders string) string {
 	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	var script strings.Builder
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		fmt.Fprintf(&script, "export %s=%s\n", name, quote(value))
 	}
-	fmt.Fprintf(&script, "export PATH=%s:\"$PATH\"\n", quote(bin))
+	fmt.Fprintf(&script, "export PATH=%s:\"$PATH\"\n", quote(folders))
 	return script.String()
 }
 
