@@ -86,7 +86,10 @@ func TestAPlanNamesAFirstRolloutThatIsUnfinished(t *testing.T) {
 	s.create(ext)
 	s.await(ext, ocv1.TypeProgressing, "True/RolloutInProgress", "Object Deployment.apps/v1 plan-early/plan-early")
 
-	assert.Contains(t, s.plan(s.extension("1.0.0"), 0), "1.1.0 (not yet installed, and still rolling out) -> 1.0.0")
+	shown := s.plan(s.extension("1.0.0"), 2)
+
+	assert.Contains(t, shown, "1.1.0 (not yet installed, and still rolling out) -> 1.0.0")
+	assert.Contains(t, shown, "existingFieldRemoval", "its CRD is in the cluster already")
 }
 
 func TestAPlanListsDependencies(t *testing.T) {
