@@ -34,7 +34,7 @@ func metadataFrom(annotations map[string]string) *RevisionMetadata {
 	return &RevisionMetadata{
 		Package:        annotations[ocv1.PackageNameAnnotation],
 		Image:          annotations[ocv1.BundleReferenceAnnotation],
-		BundleMetadata: ocv1.BundleMetadata{Name: annotations[ocv1.BundleNameAnnotation], Version: annotations[ocv1.BundleVersionAnnotation]},
+		BundleMetadata: revision.BundleOf(annotations),
 		SourceDigest:   annotations[ocv1.SourceDigestAnnotation],
 		Requires:       revision.Decode[[]ocv1.Requirement](annotations[ocv1.RequiresAnnotation]),
 		configDigest:   annotations[ocv1.ConfigDigestAnnotation],

@@ -111,15 +111,11 @@ func (p *Planner) start(ctx context.Context, ext *ocv1.ClusterExtension, plan *P
 		}
 	}
 	if w.objects = w.present; annotations != nil && plan.Extension == ext.Name {
-		plan.Installed = bundleOf(annotations)
+		plan.Installed = new(revision.BundleOf(annotations))
 	} else if newest := history.Newest(); newest != nil && !newest.Archived() && plan.Extension == ext.Name {
-		plan.Arriving = bundleOf(newest.Annotations)
+		plan.Arriving = new(revision.BundleOf(newest.Annotations))
 	}
 	return w, nil
-}
-
-func bundleOf(annotations map[string]string) *ocv1.BundleMetadata {
-	return &ocv1.BundleMetadata{Name: annotations[ocv1.BundleNameAnnotation], Version: annotations[ocv1.BundleVersionAnnotation]}
 }
 
 func (w *walk) obstacle(text string) { note(&w.plan.Obstacles, text) }

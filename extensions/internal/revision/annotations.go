@@ -85,3 +85,8 @@ func Decode[T any](text string) T {
 	}
 	return value
 }
+
+// BundleOf returns the bundle that a revision's annotations, or a Helm release's labels, name.
+func BundleOf(annotations map[string]string) ocv1.BundleMetadata {
+	return ocv1.BundleMetadata{Name: annotations[ocv1.BundleNameAnnotation], Version: annotations[ocv1.BundleVersionAnnotation]}
+}

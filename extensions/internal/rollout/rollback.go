@@ -65,7 +65,7 @@ func (r Rollback) RollBack(ctx context.Context, ext *ocv1.ClusterExtension, labe
 
 func attemptOf(failed *ocv1.ClusterExtensionRevision, ext *ocv1.ClusterExtension) revision.Attempt {
 	attempt := revision.Attempt{
-		BundleMetadata: ocv1.BundleMetadata{Name: failed.Annotations[ocv1.BundleNameAnnotation], Version: failed.Annotations[ocv1.BundleVersionAnnotation]},
+		BundleMetadata: revision.BundleOf(failed.Annotations),
 		Image:          failed.Annotations[ocv1.BundleReferenceAnnotation],
 		Generation:     ext.Generation,
 	}
