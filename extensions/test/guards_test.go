@@ -41,7 +41,7 @@ func TestAnInstallWaitsForItsAccountAndThenForItsPermissions(t *testing.T) {
 func TestObjectsAreWrittenAsTheExtensionsAccount(t *testing.T) {
 	s := parallelScenario(t, "identity")
 	s.publish()
-	s.install("1.0.0")
+	ext := s.install("1.0.0")
 
 	s.delete(&rbacv1.ClusterRoleBinding{ObjectMeta: named("identity-installer")})
 	s.awaitForbidden()
@@ -49,6 +49,12 @@ func TestObjectsAreWrittenAsTheExtensionsAccount(t *testing.T) {
 
 	s.await(s.revision(1), ocv1.TypeAvailable, "False/ReconcileFailure", `User "system:serviceaccount:identity:installer" cannot patch`)
 	s.await(s.revision(1), ocv1.TypeSucceeded, "True/RolloutSuccess")
+	s.await(ext, ocv1.TypeProgressing, "True/Retrying", "maintaining revision identity-1", "cannot patch")
+	s.await(ext, ocv1.TypeInstalled, "True/Succeeded")
+
+	s.grantEverything()
+	s.awaitInstalled(ext, "1.0.0")
+	assert.True(t, s.exists(s.languageMap()))
 }
 
 // awaitForbidden waits until the API server has learnt that the installer lost its rights.

@@ -64,8 +64,8 @@ func (a *Applier) Apply(ctx context.Context, content fs.FS, ext *ocv1.ClusterExt
 	if err != nil {
 		return false, "", err
 	}
-	if isLive(newest) && !failing(newest) && a.rendered.gave(input, newest) {
-		return revision.Succeeded(newest), progressOf(newest), nil
+	if isLive(newest) && failureOf(newest) == nil && a.rendered.gave(input, newest) {
+		return outcomeOf(newest)
 	}
 	draft, err := a.Draft(ctx, content, ext, history, labels, annotations)
 	if err != nil {
@@ -89,7 +89,7 @@ func (a *Applier) Apply(ctx context.Context, content fs.FS, ext *ocv1.ClusterExt
 		if err := a.finish(ctx, input, newest, history.Before(newest.Spec.Revision)); err != nil {
 			return false, "", err
 		}
-		return revision.Succeeded(newest), progressOf(newest), nil
+		return outcomeOf(newest)
 	}
 
 	change, err := a.Change(ctx, ext, history, draft)
@@ -134,10 +134,21 @@ func isLive(rev *ocv1.ClusterExtensionRevision) bool {
 	return rev != nil && !rev.Archived() && rev.DeletionTimestamp == nil
 }
 
-// failing reports whether the last pass over rev ended in an error, as it does when one of its Secrets is gone.
-func failing(rev *ocv1.ClusterExtensionRevision) bool {
+// failureOf returns the error that ended the last pass over rev, such as a lost Secret or a lost right, or nil.
+func failureOf(rev *ocv1.ClusterExtensionRevision) error {
 	available := meta.FindStatusCondition(rev.Status.Conditions, ocv1.TypeAvailable)
-	return available != nil && available.Reason == ocv1.ReasonReconcileFailure
+	if available == nil || available.Reason != ocv1.ReasonReconcileFailure {
+		return nil
+	}
+	return fmt.Errorf("maintaining revision %s: %s", rev.Name, available.Message)
+}
+
+// outcomeOf passes on the failure of a revision that has rolled out, or its extension would seem at rest while drift goes uncorrected.
+func outcomeOf(rev *ocv1.ClusterExtensionRevision) (bool, string, error) {
+	if revision.Succeeded(rev) {
+		return true, "", failureOf(rev)
+	}
+	return false, progressOf(rev), nil
 }
 
 // describes reports whether rev, which may be nil, is a live revision with these objects and annotations.
