@@ -33,40 +33,35 @@ func main() {
 				}
 				target = &parsed
 			}
-			if cmd.Flags().Changed("tag") {
-				if err := tag(cmd.Context(), args, version); err != nil {
-					return err
-				}
+			components, err := workspace.Select(args)
+			if err != nil {
+				return err
 			}
-			return run(cmd.Context(), args, architectures, target)
+			build := func() error { return run(cmd.Context(), components, architectures, target) }
+			if cmd.Flags().Changed("tag") {
+				return tag(cmd.Context(), components, version, build)
+			}
+			return build()
 		},
 	}
 	cmd.Flags().StringSliceVar(&architectures, "arch", []string{"amd64"}, "Architectures of the images: amd64, arm64 or both.")
 	cmd.Flags().StringVar(&registry, "registry", "", "Host, and optionally path, to publish to.")
-	cmd.Flags().StringVar(&version, "tag", "", "Version to commit and tag first, for one component.")
+	cmd.Flags().StringVar(&version, "tag", "", "Version to build, commit and tag, for one component.")
 	startup.Main(cmd)
 }
 
-func tag(ctx context.Context, names []string, version string) error {
-	components, err := workspace.Select(names)
-	if err != nil {
-		return err
-	}
+func tag(ctx context.Context, components []string, version string, build func() error) error {
 	if len(components) != 1 {
 		return errors.New("name one component, as in: make release COMPONENTS=authproxy VERSION=0.2.0")
 	}
-	tags, err := release.Tag(ctx, components[0], version)
+	tags, err := release.Checkout(workspace.Path()).Tag(ctx, components[0], version, build)
 	if err == nil {
 		fmt.Println("Tagged. To publish, which cannot be undone: git push --atomic origin HEAD", strings.Join(tags, " "))
 	}
 	return err
 }
 
-func run(ctx context.Context, names, architectures []string, registry *release.Registry) error {
-	components, err := workspace.Select(names)
-	if err != nil {
-		return err
-	}
+func run(ctx context.Context, components, architectures []string, registry *release.Registry) error {
 	slices.Sort(architectures)
 	architectures = slices.Compact(architectures)
 	if list := strings.Join(architectures, ","); !slices.Contains([]string{"amd64", "arm64", "amd64,arm64"}, list) {
@@ -83,7 +78,7 @@ func run(ctx context.Context, names, architectures []string, registry *release.R
 		if registry == nil {
 			continue
 		}
-		if err := artifacts.SpareRelease(ctx, *registry); err != nil {
+		if err := artifacts.SpareRelease(ctx, release.Checkout(workspace.Path()), *registry); err != nil {
 			return err
 		}
 		published, err := artifacts.Push(ctx, *registry)

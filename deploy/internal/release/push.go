@@ -1,7 +1,6 @@
 package release
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
@@ -60,34 +60,44 @@ func (a Artifacts) imageIn(registry Registry) (name.Tag, error) {
 	return name.NewTag(fmt.Sprintf("%s/%s/%s:%s", registry.prefix, organisation, a.Component, a.Version))
 }
 
-// SpareRelease fails if a push would replace a tagged version in the registry with other code.
-func (a Artifacts) SpareRelease(ctx context.Context, registry Registry) error {
+// SpareRelease fails if a push would replace a tagged version in the registry with anything else.
+func (a Artifacts) SpareRelease(ctx context.Context, checkout Checkout, registry Registry) error {
 	released := a.Component + "/v" + a.Version
-	if tagged, _ := workspace.Git(ctx, "tag", "--list", released); tagged == "" { // Outside a repository there is no tag.
+	if tagged, _ := checkout.git(ctx, "tag", "--list", released); tagged == "" { // Outside a repository there is no tag.
 		return nil
 	}
-	changed, err := workspace.Git(ctx, "diff", "--name-only", released, "--", a.Component, "shared")
-	if err != nil || changed == "" {
+	changed, diffErr := checkout.git(ctx, "diff", "--name-only", released, "--", a.Component, "shared")
+	image, imageErr := a.imageIn(registry)
+	_, built, digestErr := a.indexWithDigest()
+	if err := errors.Join(diffErr, imageErr, digestErr); err != nil {
 		return err
 	}
-	image, err := a.imageIn(registry)
+	published, err := remote.Head(image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
+	switch refusal, refused := errors.AsType[*transport.Error](err); {
+	case refused && refusal.StatusCode == http.StatusNotFound:
+		return nil
+	case err != nil:
+		return err
+	case changed != "":
+		return fmt.Errorf("%s is published, and this checkout differs from %s: check that tag out, or release a new version", image, released)
+	case published.Digest != built:
+		return fmt.Errorf("%s is published, and this build differs from it: use the ARCH and the version of Go that it was built with", image)
+	}
+	return nil
+}
+
+func (a Artifacts) indexWithDigest() (v1.ImageIndex, v1.Hash, error) {
+	index, err := a.Index()
 	if err != nil {
-		return err
+		return nil, v1.Hash{}, err
 	}
-	_, err = remote.Head(image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
-	if refusal, ok := errors.AsType[*transport.Error](err); ok && refusal.StatusCode == http.StatusNotFound {
-		return nil
-	}
-	return cmp.Or(err, fmt.Errorf("%s is published, and this checkout differs from %s: check that tag out, or release a new version", image, released))
+	digest, err := index.Digest()
+	return index, digest, err
 }
 
 // Push publishes the image, and then a chart whose default values name that very image. So do the provider files and the list of images afterwards.
 func (a Artifacts) Push(ctx context.Context, registry Registry) (Published, error) {
-	index, err := a.Index()
-	if err != nil {
-		return Published{}, err
-	}
-	digest, err := index.Digest()
+	index, digest, err := a.indexWithDigest()
 	if err != nil {
 		return Published{}, err
 	}

@@ -85,14 +85,31 @@ func TestAPushedChartNamesThePushedImage(t *testing.T) {
 
 func TestTheSameBinaryGivesTheSameImage(t *testing.T) {
 	digest := func() v1.Hash {
-		index, err := sample(t).Index()
-		require.NoError(t, err)
-		digest, err := index.Digest()
+		_, digest, err := sample(t).indexWithDigest()
 		require.NoError(t, err)
 		return digest
 	}
 	first := digest()
 	assert.Equal(t, first, digest())
+}
+
+func TestOnlyTheSameBuildMayReplaceAPublishedRelease(t *testing.T) {
+	both, one, r := sample(t), sample(t), newRepository(t)
+	require.NoError(t, one.write(t.Context(), []Program{{Name: "authproxy", Arch: "amd64", Binary: []byte("for amd64")}}))
+	registry, err := ParseRegistry(localRegistry(t) + "/releases")
+	require.NoError(t, err)
+	empty, err := ParseRegistry(localRegistry(t) + "/mirror")
+	require.NoError(t, err)
+	_, err = both.Push(t.Context(), registry)
+	require.NoError(t, err)
+	require.NoError(t, one.SpareRelease(t.Context(), r.Checkout, registry), "it is not tagged yet")
+
+	r.do("tag", "authproxy/v"+both.Version)
+	assert.NoError(t, both.SpareRelease(t.Context(), r.Checkout, registry))
+	assert.NoError(t, one.SpareRelease(t.Context(), r.Checkout, empty))
+	assert.ErrorContains(t, one.SpareRelease(t.Context(), r.Checkout, registry), "use the ARCH")
+	r.changeShared("second")
+	assert.ErrorContains(t, both.SpareRelease(t.Context(), r.Checkout, registry), "release a new version")
 }
 
 func TestARegistryNeedsAHost(t *testing.T) {

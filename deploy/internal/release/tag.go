@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -20,68 +21,92 @@ var (
 	plainVersion   = regexp.MustCompile(`^[01]\.(0|[1-9]\d*)\.(0|[1-9]\d*)$`)
 )
 
-// LastTag returns a module's highest release, or "".
-func LastTag(ctx context.Context, module string) (string, error) {
-	tags, err := workspace.Git(ctx, "tag", "--list", "--sort=-version:refname", module+"/v*")
+// Checkout is the folder of a clone of the workspace.
+type Checkout string
+
+func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
+	return workspace.Git(ctx, append([]string{"-C", string(c)}, args...)...)
+}
+
+// lastTag returns a module's highest release, or "".
+func (c Checkout) lastTag(ctx context.Context, module string) (string, error) {
+	tags, err := c.git(ctx, "tag", "--list", "--sort=-version:refname", module+"/v*")
 	last, _, _ := strings.Cut(tags, "\n")
 	return last, err
 }
 
-// Tag commits a component's new version and tags it, and before it shared, if that has changed since its own last tag.
-// It returns the tags in the order in which to push them.
-func Tag(ctx context.Context, component, next string) ([]string, error) {
-	if !plainVersion.MatchString(next) {
-		return nil, fmt.Errorf("VERSION must be 0.Y.Z or 1.Y.Z, not %q: a later major version needs another module path", next)
-	}
-	changes, statusErr := workspace.Git(ctx, "status", "--porcelain")
-	last, lastErr := LastTag(ctx, component)
-	current, versionErr := programs.Version(component)
-	switch err := errors.Join(statusErr, lastErr, versionErr); {
-	case err != nil:
+// Tag gives a component its next version and calls build. Only if that succeeds does it commit and tag the version, and
+// before it shared, if that has changed since its own last tag. It returns the tags in the order in which to push them.
+func (c Checkout) Tag(ctx context.Context, component, next string, build func() error) ([]string, error) {
+	if err := c.check(ctx, component, next); err != nil {
 		return nil, err
-	case changes != "":
-		return nil, fmt.Errorf("commit or remove these changes first:\n%s", changes)
-	case version.MustParseSemantic(next).LessThan(version.MustParseSemantic(current)) || last == component+"/v"+next:
-		return nil, fmt.Errorf("%s is at %s, so VERSION cannot be %s", component, current, next)
 	}
-	tags, err := requireTaggedShared(ctx)
+	tags, err := c.commit(ctx, component, next, build)
 	if err != nil {
-		return nil, err
+		_, undoErr := c.git(context.WithoutCancel(ctx), "checkout", "HEAD", "--", "*/go.mod", component+"/chart/Chart.yaml")
+		return nil, errors.Join(err, undoErr)
 	}
-	if err := rewrite(workspace.Path(component, "chart", "Chart.yaml"), chartVersions, "$1: "+next); err != nil {
-		return nil, err
-	}
-	tags = append(tags, component+"/v"+next)
-	_, err = workspace.Git(ctx, "commit", "--all", "--allow-empty", "--message=Release "+component+" "+next)
 	for _, tag := range tags {
-		if err == nil {
-			_, err = workspace.Git(ctx, "tag", "--annotate", "--message="+tag, tag)
+		if _, err := c.git(ctx, "tag", "--annotate", "--message="+tag, tag); err != nil {
+			return nil, err
 		}
 	}
-	return tags, err
+	return tags, nil
+}
+
+func (c Checkout) check(ctx context.Context, component, next string) error {
+	if !plainVersion.MatchString(next) {
+		return fmt.Errorf("VERSION must be 0.Y.Z or 1.Y.Z, not %q: a later major version needs another module path", next)
+	}
+	changes, statusErr := c.git(ctx, "status", "--porcelain")
+	last, lastErr := c.lastTag(ctx, component)
+	current, versionErr := programs.VersionAt(string(c), component)
+	switch err := errors.Join(statusErr, lastErr, versionErr); {
+	case err != nil:
+		return err
+	case changes != "":
+		return fmt.Errorf("commit or remove these changes first:\n%s", changes)
+	case version.MustParseSemantic(next).LessThan(version.MustParseSemantic(current)) || last == component+"/v"+next:
+		return fmt.Errorf("%s is at %s, so VERSION cannot be %s", component, current, next)
+	}
+	return nil
+}
+
+// commit returns the tags that the new commit is to get.
+func (c Checkout) commit(ctx context.Context, component, next string, build func() error) ([]string, error) {
+	tags, err := c.requireTaggedShared(ctx)
+	if err := errors.Join(err, c.rewrite(component+"/chart/Chart.yaml", chartVersions, "$1: "+next)); err != nil {
+		return nil, err
+	}
+	if err := build(); err != nil {
+		return nil, err
+	}
+	_, err = c.git(ctx, "commit", "--all", "--allow-empty", "--message=Release "+component+" "+next)
+	return append(tags, component+"/v"+next), err
 }
 
 // requireTaggedShared makes every module name a version of shared that is today's, and returns its tag if that is yet to be made.
-func requireTaggedShared(ctx context.Context) ([]string, error) {
-	last, err := LastTag(ctx, "shared")
+func (c Checkout) requireTaggedShared(ctx context.Context) ([]string, error) {
+	last, err := c.lastTag(ctx, "shared")
 	if err != nil {
 		return nil, err
 	}
 	next := version.MustParseSemantic("0.1.0")
 	if last != "" {
-		if changed, err := workspace.Git(ctx, "diff", "--name-only", last, "--", "shared"); err != nil || changed == "" {
+		if changed, err := c.git(ctx, "diff", "--name-only", last, "--", "shared"); err != nil || changed == "" {
 			return nil, err
 		}
 		next = version.MustParseSemantic(strings.TrimPrefix(last, "shared/"))
 		next = next.WithMinor(next.Minor() + 1).WithPatch(0)
 	}
 	for _, module := range append([]string{"deploy"}, workspace.Components...) {
-		err = errors.Join(err, rewrite(workspace.Path(module, "go.mod"), sharedRequired, "$1 v"+next.String()))
+		err = errors.Join(err, c.rewrite(module+"/go.mod", sharedRequired, "$1 v"+next.String()))
 	}
 	return []string{"shared/v" + next.String()}, err
 }
 
-func rewrite(path string, pattern *regexp.Regexp, replacement string) error {
+func (c Checkout) rewrite(name string, pattern *regexp.Regexp, replacement string) error {
+	path := filepath.Join(string(c), name)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err
