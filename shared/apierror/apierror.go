@@ -1,6 +1,6 @@
 // Package apierror tells what an API server's error means for the request.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package apierror
 
 import (

@@ -1,6 +1,6 @@
 // Package informer mends the informers of controller-runtime's caches.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package informer
 
 import (

@@ -1,6 +1,6 @@
 // Package manifests reads Kubernetes objects from YAML and JSON files, as people save them.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package manifests
 
 import (

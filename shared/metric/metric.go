@@ -1,6 +1,6 @@
 // Package metric declares Prometheus metrics so that a program can list them all, also those that have no series yet.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package metric
 
 import (

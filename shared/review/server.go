@@ -1,6 +1,6 @@
 // Package review serves the admission webhooks that see every pod of a cluster.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package review
 
 import (

@@ -1,7 +1,7 @@
 // Package startup is what the five mains share: flags, logging, the client
 // configuration, the manager and serving certificates.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package startup
 
 import (

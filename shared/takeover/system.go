@@ -1,6 +1,6 @@
 // Package takeover has the commands with which a component replaces a live installation of another system, and leaves again.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package takeover
 
 import (

@@ -1,6 +1,6 @@
 // Package text makes others' words fit for a status, an event or a terminal.
 //
-// It is for this workspace only and may change in any release.
+// It is for this workspace only.
 package text
 
 import (

@@ -11,8 +11,9 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-// unpromised matches what is internal, test support, or said in its comment to be for this workspace only.
-var unpromised = regexp.MustCompile(`/(internal|test|testbed|cmd|examples)(/|$)|/shared/(manifests|metric|startup|takeover|text)$`)
+// unpromised matches what is internal or test support. All else in shared counts, since a program that embeds two
+// components builds the older one against the newer one's shared.
+var unpromised = regexp.MustCompile(`/(internal|test|testbed|cmd|examples)(/|$)`)
 
 // GoBreaks lists the incompatible changes to a module's promised packages between two checkouts.
 func GoBreaks(ctx context.Context, oldRoot, nextRoot, module string) ([]string, error) {
