@@ -71,8 +71,8 @@ dist: bin/support/release ## Build each image and package each chart, into dist/
 push: bin/support/release ## Do what dist does, and publish both to REGISTRY
 	@$< --arch '$(ARCH)' --registry '$(REGISTRY)' $(chosen)
 
-release: $(dev) bin/support/release ## Check, tag and build one component as VERSION. It pushes nothing.
-	@last=$$(git tag --list --sort=-version:refname '$(firstword $(chosen))/v*' | head -n 1); test -z "$$last" || $(dev) compat "$$last" $(chosen)
+release: bin/support/release ## Check, tag and build one component as VERSION. It pushes nothing.
+	@last=$$(git tag --list --sort=-version:refname '$(firstword $(chosen))/v*' | head -n 1); test -z "$$last" || $(MAKE) --no-print-directory compat upgrade BASE="$$last"
 	@bin/support/release --arch '$(ARCH)' --tag '$(VERSION)' $(chosen)
 
 compat: $(dev) ## Fail if the Go API, CRDs, flags, values or metrics break what commit BASE promised
@@ -80,7 +80,7 @@ compat: $(dev) ## Fail if the Go API, CRDs, flags, values or metrics break what 
 
 upgrade: $(dev) ## Install commit BASE, use it, upgrade to this checkout, and roll back
 	@$(dev) programs
-	QUINTET_BASE='$(BASE)' go test -tags long -count 1 -timeout 0 -v -run TestUpgrading ./deploy/test
+	QUINTET_BASE='$(BASE)' QUINTET_COMPONENTS='$(COMPONENTS)' go test -tags long -count 1 -timeout 0 -v -run TestUpgrading ./deploy/test
 
 soak: $(dev) ## Run all five for MINUTES under steady change and restarts
 	@$(dev) programs

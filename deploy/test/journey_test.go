@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/quintet-operators/quintet/deploy/internal/workspace"
 	"github.com/quintet-operators/quintet/shared/takeover"
 	"github.com/quintet-operators/quintet/shared/testbed"
 	"github.com/quintet-operators/quintet/shared/testbed/programs"
@@ -43,7 +45,9 @@ type subject struct {
 	leave func(journey)
 }
 
-var subjects = []func(*testing.T, management) subject{k3sSubject, extensionsSubject, statussyncSubject, aaqSubject, authproxySubject}
+var subjects = map[string]func(*testing.T, management) subject{
+	"authproxy": authproxySubject, "aaq-operator": aaqSubject, "statussync": statussyncSubject, "extensions": extensionsSubject, "k3s-controlplane": k3sSubject,
+}
 
 // journey takes a subject through an installation's whole life.
 type journey struct {
@@ -57,8 +61,8 @@ type journey struct {
 
 func TestInstallingByGitOpsTakingOverAndLeaving(t *testing.T) {
 	m := newManagement(t)
-	for _, prepare := range subjects {
-		j := journey{management: m, subject: prepare(t, m)}
+	for _, component := range slices.Backward(workspace.Components) { // The slowest go first.
+		j := journey{management: m, subject: subjects[component](t, m)}
 		program, err := programs.Component(m.ctx, j.component)
 		require.NoError(t, errors.Join(err, m.bed.Load(j.component, program)))
 		j.program, j.rendered = program, filepath.Join(t.TempDir(), "rendered.yaml")
@@ -87,10 +91,15 @@ func (j journey) apply(manifests string, args ...string) {
 	testbed.Eventually(j.T, func(c *assert.CollectT) { assert.NoError(c, j.Apply(j.ctx, []byte(manifests), args...)) })
 }
 
+// examplePath is in the checkout that was installed first, since its users wrote their manifests against that one.
+func (j journey) examplePath(name string) string {
+	return filepath.Join(cmp.Or(j.checkout, programs.Root()), j.component, "examples", name)
+}
+
 // example applies a file of the component's examples, after replacing pairs of old and new text.
 func (j journey) example(namespace, name string, replacements ...string) {
 	j.Helper()
-	text, err := os.ReadFile(filepath.Join(programs.Root(), j.component, "examples", name))
+	text, err := os.ReadFile(j.examplePath(name))
 	require.NoError(j, err)
 	j.apply("{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}", "--field-manager=namespaces")
 	j.apply(strings.NewReplacer(replacements...).Replace(string(text)), "--namespace="+namespace)
@@ -272,7 +281,7 @@ func (j journey) leaveAndReturn() {
 
 // acceptsItsExamples leaves out the kinds of the Docker infrastructure provider, which is not installed.
 func (j journey) acceptsItsExamples() {
-	files, err := filepath.Glob(filepath.Join(programs.Root(), j.component, "examples", "*.yaml"))
+	files, err := filepath.Glob(j.examplePath("*.yaml"))
 	require.NoError(j, err)
 	require.NotEmpty(j, files)
 	for _, name := range files {

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/quintet-operators/quintet/deploy/internal/workspace"
 	"github.com/quintet-operators/quintet/shared/testbed"
 	"github.com/quintet-operators/quintet/shared/testbed/programs"
 	statussync "github.com/quintet-operators/quintet/statussync/test/local"
@@ -86,8 +87,8 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, err, "MINUTES must be a number")
 	m := newManagement(t)
 	var all []journey
-	for _, prepare := range subjects {
-		j := journey{T: t, management: m, subject: prepare(t, m)}
+	for _, component := range slices.Backward(workspace.Components) {
+		j := journey{T: t, management: m, subject: subjects[component](t, m)}
 		j.install(programs.Root())
 		j.use(j)
 		all = append(all, j)

@@ -129,7 +129,7 @@ func statussyncSubject(t *testing.T, m management) subject {
 		objects: []string{"policies,configurationpolicies", edge},
 		metrics: []endpoint{{m.Cluster, statussync.Addon, "http", 8080}, {hub, statussync.History, "http", 8080}},
 		use: func(j journey) {
-			_, err := hub.Kubectl(j.ctx, "apply", edge, "--filename=statussync/examples/policy.yaml")
+			_, err := hub.Kubectl(j.ctx, "apply", edge, "--filename="+j.examplePath("policy.yaml"))
 			require.NoError(j, err)
 			j.await(".", "{.metadata.uid}", "configurationpolicy/audit-namespace", edge)
 			report(j, "NonCompliant; no such namespace")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,14 +43,14 @@ func (j journey) history(t require.TestingT, hub *testbed.Cluster) string {
 }
 
 func TestUpgradingAndRollingBackLosesAndRollsNothing(t *testing.T) {
+	components, err := workspace.Select([]string{os.Getenv("QUINTET_COMPONENTS")})
+	require.NoError(t, err)
 	m := newManagement(t)
 	m.checkout = t.TempDir()
 	require.NoError(t, workspace.Export(m.ctx, os.Getenv("QUINTET_BASE"), m.checkout), "BASE must name a commit")
-	for _, component := range workspace.Components {
+	for _, component := range slices.Backward(components) {
 		lowerVersion(t, m.checkout, component)
-	}
-	for _, prepare := range subjects {
-		j := journey{management: m, subject: prepare(t, m), program: workspace.Path("bin", "statussync")}
+		j := journey{management: m, subject: subjects[component](t, m), program: workspace.Path("bin", "statussync")}
 		t.Run(j.component, func(t *testing.T) {
 			j.T = t
 			j.install(m.checkout)
@@ -63,6 +64,7 @@ func TestUpgradingAndRollingBackLosesAndRollsNothing(t *testing.T) {
 				j.install(checkout)
 				j.works(j)
 				assert.Equal(t, before, j.stored(), checkout)
+				j.acceptsItsExamples()
 			}
 		})
 	}
