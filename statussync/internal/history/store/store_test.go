@@ -176,6 +176,18 @@ func TestAnEventThatTheDatabaseRefusesFailsNoOther(t *testing.T) {
 	assert.Len(t, events(t, s, ""), 49)
 }
 
+func TestSQLitesLogStopsGrowing(t *testing.T) {
+	source := historybed.SQLite(t)
+	s := historybed.Open(t, source)
+	for i := range 1500 { // Each commit adds a dozen pages or so.
+		_, err := s.Insert(t.Context(), fleet.Event(i))
+		require.NoError(t, err)
+	}
+	log, err := os.Stat(source.Location + "-wal")
+	require.NoError(t, err)
+	assert.InDelta(t, 32<<20, log.Size(), 1<<20)
+}
+
 func TestAWriteToADeletedFileIsNotAcknowledged(t *testing.T) {
 	source := historybed.SQLite(t)
 	s := historybed.Open(t, source)
