@@ -38,6 +38,8 @@ type subject struct {
 	metrics []endpoint
 	// use brings users' objects to mid-life, and works gives the operator something to do for them and sees it done.
 	use, works func(journey)
+	// reaches, if set, waits for what the operator installs in turn to be of a version.
+	reaches func(j journey, version string)
 	// age makes the objects look as the replaced system leaves them, and takenOver checks them afterwards.
 	age       func(journey)
 	takenOver func(journey, takeover.Report)
@@ -288,6 +290,8 @@ func (j journey) acceptsItsExamples() {
 		text, err := os.ReadFile(name)
 		require.NoError(j, err)
 		documents := slices.DeleteFunc(strings.Split(string(text), "\n---\n"), func(d string) bool { return strings.Contains(d, "\nkind: Docker") })
-		assert.NoError(j, j.Apply(j.ctx, []byte(strings.Join(documents, "\n---\n")), "--dry-run=server", "--validate=strict"), name)
+		testbed.Eventually(j.T, func(c *assert.CollectT) {
+			assert.NoError(c, j.Apply(j.ctx, []byte(strings.Join(documents, "\n---\n")), "--dry-run=server", "--validate=strict"), name)
+		})
 	}
 }

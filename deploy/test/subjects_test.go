@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -80,6 +81,9 @@ func aaqSubject(_ *testing.T, m management) subject {
 			j.await("^"+used+"$", `{.status.used.requests\.cpu}`, quota, farm)
 			j.awaitHealth(healthy, quota, farm)
 			j.awaitHealth(healthy, "acrq/studio")
+		},
+		reaches: func(j journey, version string) {
+			j.await("^Deployed "+regexp.QuoteMeta(version)+"$", "{.status.phase} {.status.observedVersion}", "aaq/aaq")
 		},
 		age: func(j journey) {
 			j.do("annotate", "aaq/aaq", "operator.aaq.kubevirt.io/fromValues-")

@@ -62,6 +62,11 @@ func TestUpgradingAndRollingBackLosesAndRollsNothing(t *testing.T) {
 					j.movesTheHistory(checkout)
 				}
 				j.install(checkout)
+				if j.reaches != nil {
+					version, err := programs.VersionAt(checkout, component)
+					require.NoError(t, err)
+					j.reaches(j, version)
+				}
 				j.works(j)
 				assert.Equal(t, before, j.stored(), checkout)
 				j.acceptsItsExamples()
