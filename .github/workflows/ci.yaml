@@ -8,7 +8,8 @@ jobs:
   ci:
     # `make e2e` needs root and cgroup v1, which GitHub's own runners lack.
     runs-on: [self-hosted, linux, x64]
-    timeout-minutes: 60
+    # A new runner without micromamba also compiles Kubernetes, Helm and the linters.
+    timeout-minutes: 90
     steps:
     - uses: actions/checkout@v5
       with: {fetch-depth: 0}
