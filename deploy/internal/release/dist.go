@@ -37,20 +37,22 @@ func In(root, component string) (Artifacts, error) {
 // Chart returns the path of the packaged chart.
 func (a Artifacts) Chart() string { return filepath.Join(a.Dir, a.Component+"-"+a.Version+".tgz") }
 
-// Index returns the image, for all the architectures that were built.
-func (a Artifacts) Index() (v1.ImageIndex, error) {
+// index returns the image, for all the architectures that were built.
+func (a Artifacts) index() (v1.ImageIndex, v1.Hash, error) {
 	top, err := layout.ImageIndexFromPath(filepath.Join(a.Dir, "image"))
 	if err != nil {
-		return nil, err
+		return nil, v1.Hash{}, err
 	}
 	manifest, err := top.IndexManifest()
 	if err != nil {
-		return nil, err
+		return nil, v1.Hash{}, err
 	}
 	if len(manifest.Manifests) != 1 {
-		return nil, fmt.Errorf("%s/image holds %d images instead of one", a.Dir, len(manifest.Manifests))
+		return nil, v1.Hash{}, fmt.Errorf("%s/image holds %d images instead of one", a.Dir, len(manifest.Manifests))
 	}
-	return top.ImageIndex(manifest.Manifests[0].Digest)
+	digest := manifest.Manifests[0].Digest
+	index, err := top.ImageIndex(digest)
+	return index, digest, err
 }
 
 // Build replaces the artifacts with new ones for Linux on the given architectures.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
@@ -68,7 +67,7 @@ func (a Artifacts) SpareRelease(ctx context.Context, checkout Checkout, registry
 	}
 	changed, diffErr := checkout.git(ctx, "diff", "--name-only", released, "--", a.Component, "shared")
 	image, imageErr := a.imageIn(registry)
-	_, built, digestErr := a.indexWithDigest()
+	_, built, digestErr := a.index()
 	if err := errors.Join(diffErr, imageErr, digestErr); err != nil {
 		return err
 	}
@@ -86,18 +85,9 @@ func (a Artifacts) SpareRelease(ctx context.Context, checkout Checkout, registry
 	return nil
 }
 
-func (a Artifacts) indexWithDigest() (v1.ImageIndex, v1.Hash, error) {
-	index, err := a.Index()
-	if err != nil {
-		return nil, v1.Hash{}, err
-	}
-	digest, err := index.Digest()
-	return index, digest, err
-}
-
 // Push publishes the image, and then a chart whose default values name that very image. So do the provider files and the list of images afterwards.
 func (a Artifacts) Push(ctx context.Context, registry Registry) (Published, error) {
-	index, digest, err := a.indexWithDigest()
+	index, digest, err := a.index()
 	if err != nil {
 		return Published{}, err
 	}

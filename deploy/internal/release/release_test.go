@@ -85,7 +85,7 @@ func TestAPushedChartNamesThePushedImage(t *testing.T) {
 
 func TestTheSameBinaryGivesTheSameImage(t *testing.T) {
 	digest := func() v1.Hash {
-		_, digest, err := sample(t).indexWithDigest()
+		_, digest, err := sample(t).index()
 		require.NoError(t, err)
 		return digest
 	}
