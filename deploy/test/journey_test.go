@@ -290,8 +290,6 @@ func (j journey) acceptsItsExamples() {
 		text, err := os.ReadFile(name)
 		require.NoError(j, err)
 		documents := slices.DeleteFunc(strings.Split(string(text), "\n---\n"), func(d string) bool { return strings.Contains(d, "\nkind: Docker") })
-		testbed.Eventually(j.T, func(c *assert.CollectT) {
-			assert.NoError(c, j.Apply(j.ctx, []byte(strings.Join(documents, "\n---\n")), "--dry-run=server", "--validate=strict"), name)
-		})
+		assert.NoError(j, j.Apply(j.ctx, []byte(strings.Join(documents, "\n---\n")), "--dry-run=server", "--validate=strict"), name)
 	}
 }
