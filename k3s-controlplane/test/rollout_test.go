@@ -28,7 +28,7 @@ func TestRolloutsOfThreeServers(t *testing.T) {
 		{"an upgrade waits for the pause to end, and keeps three voters", e.upgradesThree},
 		{"without a surge there is never a fourth", e.rollsWithoutSurge},
 		{"a marked leader hands over and goes", e.dropsTheLeader},
-		{"a time in the future rolls once", e.rollsAtATime},
+		{"a time in the future rolls once, to a server that only SPDY reaches", e.rollsAtATime},
 		{"another template rolls", e.rollsToATemplate},
 	})
 }
@@ -109,10 +109,12 @@ func (e edge) dropsTheLeader(t *testing.T) {
 }
 
 func (e edge) rollsAtATime(t *testing.T) {
+	e.setNewFaults(t, `{"refusesWebSocket":true}`)
 	old, at := e.servers(t)[0].Name, time.Now().Add(4*time.Second).Truncate(time.Second)
 	e.setSpec(t, fmt.Sprintf(`{"rolloutAfter":%q}`, at.Format(time.RFC3339)))
 	e.awaitGone(t, old)
 	assert.False(t, get[clusterv1.Machine](t, e, e.awaitSettled(t, 1)[0]).CreationTimestamp.Time.Before(at))
+	e.awaitCondition(t, controlplanev1.EtcdClusterHealthyCondition, metav1.ConditionTrue, "")
 }
 
 func (e edge) rollsToATemplate(t *testing.T) {

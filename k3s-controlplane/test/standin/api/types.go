@@ -88,6 +88,8 @@ type Faults struct {
 	NotReady bool `json:"notReady,omitempty"`
 	// NoSpace raises etcd's NOSPACE alarm for the member.
 	NoSpace bool `json:"noSpace,omitempty"`
+	// RefusesWebSocket has the kubelet forward ports by SPDY alone.
+	RefusesWebSocket bool `json:"refusesWebSocket,omitempty"`
 }
 
 // Status reports on a load balancer or a machine.

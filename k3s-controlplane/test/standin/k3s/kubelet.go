@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
+	"k8s.io/streaming/pkg/httpstream/wsstream"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 )
@@ -133,6 +134,9 @@ func (n *Node) serveKubelet() error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/portForward/kube-system/{pod}", func(w http.ResponseWriter, req *http.Request) {
 		options, err := portforward.NewV4Options(req)
+		if wsstream.IsWebSocketRequest(req) && n.Faults().RefusesWebSocket {
+			err = errors.New("this kubelet refuses WebSocket")
+		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return

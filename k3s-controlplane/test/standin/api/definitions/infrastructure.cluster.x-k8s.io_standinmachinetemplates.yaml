@@ -61,6 +61,10 @@ spec:
                         description: ProviderID is filled in by the provider. One
                           that is given is of a machine that runs already.
                         type: string
+                      refusesWebSocket:
+                        description: RefusesWebSocket has the kubelet forward ports
+                          by SPDY alone.
+                        type: boolean
                       staysLearner:
                         description: StaysLearner keeps a joining server's etcd member
                           from being promoted.
