@@ -55,7 +55,29 @@ func Breaks(old, next *Surface) []string {
 		}
 	}
 	f.schema("values", &old.Values, &next.Values)
+	f.defaults("values", old.Defaults, next.Defaults)
 	return f
+}
+
+// followsReleases holds for the flags and values whose defaults are meant to move: images, and what the benchmarks set.
+func followsReleases(name string) bool {
+	return strings.HasSuffix(name, "image") || name == "resources"
+}
+
+// defaults leaves a value that is gone to its schema.
+func (f *findings) defaults(path string, old, next map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(old)) {
+		value, kept := next[name]
+		if !kept || followsReleases(name) {
+			continue
+		}
+		was, _ := old[name].(map[string]any)
+		if is, nested := value.(map[string]any); nested && len(was) > 0 {
+			f.defaults(path+"."+name, was, is)
+		} else {
+			f.unless(reflect.DeepEqual(old[name], value), "%s.%s has another default", path, name)
+		}
+	}
 }
 
 func (f *findings) flags(old, next startup.CommandDescription) {
@@ -63,6 +85,7 @@ func (f *findings) flags(old, next startup.CommandDescription) {
 		is, ok := find(next.Flags, func(flag startup.FlagDescription) bool { return flag.Name == was.Name })
 		f.unless(ok, "%s: the flag --%s is gone", old.Path, was.Name)
 		f.unless(!ok || is.Type == was.Type && cmp.Or(was.Shorthand, is.Shorthand) == is.Shorthand, "%s: the flag --%s has another type or letter", old.Path, was.Name)
+		f.unless(!ok || is.Default == was.Default || followsReleases(was.Name), "%s: the flag --%s has another default", old.Path, was.Name)
 	}
 }
 

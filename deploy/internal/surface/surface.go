@@ -28,8 +28,9 @@ type Surface struct {
 	Component string
 	startup.Description
 	Definitions []apiextensionsv1.CustomResourceDefinition
-	// Values is the schema of the chart's values, and ValuesText the commented defaults.
+	// Values is the schema of the chart's values, and ValuesText their Defaults with the comments.
 	Values     schema
+	Defaults   map[string]any
 	ValuesText []byte
 }
 
@@ -55,7 +56,7 @@ func Read(ctx context.Context, root, component string) (*Surface, error) {
 		return nil, err
 	}
 	s.ValuesText = values
-	return s, json.Unmarshal(typeList.ReplaceAllFunc(rules, joinTypes), &s.Values)
+	return s, errors.Join(yaml.Unmarshal(values, &s.Defaults), json.Unmarshal(typeList.ReplaceAllFunc(rules, joinTypes), &s.Values))
 }
 
 func (s *Surface) describe(ctx context.Context, root string) error {

@@ -12,9 +12,10 @@ import (
 )
 
 const released = `
-commands: [{path: op, flags: [{name: level, type: int, shorthand: l}]}, {path: op render}]
+commands: [{path: op, flags: [{name: level, type: int, default: "3", shorthand: l}, {name: proxy-image, default: "p:1"}]}, {path: op render}]
 metrics: [{name: op_total, labels: [kind]}]
 Values: {type: object, properties: {replicas: {type: integer, minimum: 0}}}
+Defaults: {budget: {enabled: true}, selector: {}, resources: {memory: 64Mi}}
 Definitions:
 - metadata: {name: things.example}
   spec:
@@ -43,6 +44,12 @@ func TestWhatBreaksARelease(t *testing.T) {
 		{"[kind]", "[kind, more]", ""},
 		{"required: [spec]", "", ""},
 		{"{type: integer", "{type: integer or string", ""},
+		{"p:1", "p:2", ""},
+		{"64Mi", "80Mi", ""},
+		{"enabled: true", "enabled: true, more: 1", ""},
+		{`"3"`, `"4"`, "op: the flag --level has another default"},
+		{"enabled: true", "enabled: false", "values.budget.enabled has another default"},
+		{"selector: {}", "selector: {os: linux}", "values.selector has another default"},
 		{"name: level", "name: other", "op: the flag --level is gone"},
 		{"type: int,", "type: bool,", "op: the flag --level has another type or letter"},
 		{"op render", "op print", `the command "op render" is gone`},
