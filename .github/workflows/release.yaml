@@ -9,7 +9,7 @@ on:
       version:
         description: X.Y.Z
         required: true
-permissions: {contents: write, packages: write}
+permissions: {actions: read, contents: write, packages: write}
 concurrency: release
 jobs:
   release:
@@ -25,6 +25,10 @@ jobs:
     - uses: actions/setup-go@v6
       with: {go-version-file: go.work}
     - uses: mamba-org/setup-micromamba@v2
+    - name: Require that CI has passed
+      run: |
+        passed=$(gh run list --workflow CI --commit "$GITHUB_SHA" --status success --json databaseId --jq length)
+        [ "$passed" -gt 0 ] || { echo "CI has not passed on $GITHUB_SHA" >&2; exit 1; }
     - name: Tag and build
       run: |
         git config user.name "$GITHUB_ACTOR"

@@ -47,6 +47,7 @@ func main() {
 	cmd.Flags().StringSliceVar(&architectures, "arch", []string{"amd64"}, "Architectures of the images: amd64, arm64 or both.")
 	cmd.Flags().StringVar(&registry, "registry", "", "Host, and optionally path, to publish to.")
 	cmd.Flags().StringVar(&version, "tag", "", "Version to build, commit and tag, for one component.")
+	cmd.MarkFlagsMutuallyExclusive("tag", "registry") // The build comes before the tag, which may yet fail.
 	startup.Main(cmd)
 }
 
