@@ -108,7 +108,7 @@ func (a *archive) backUp(u user) {
 	require.NoError(u, err)
 	defer func() { assert.NoError(u, db.Close()) }()
 	var events int
-	require.NoError(u, db.QueryRowContext(u.Context(), "SELECT count(message) FROM history_events").Scan(&events))
+	require.NoError(u, db.QueryRowContext(u.Context(), "SELECT count(message_id) FROM history_events").Scan(&events))
 	assert.Equal(u, a.events, events)
 }
 

@@ -63,13 +63,15 @@ var filters = []filter{
 	{"standard", func(int, time.Time) string { return "parent_policy.standards=NIST+SP+800-53" }},
 	{"state in the last 30 days", func(_ int, end time.Time) string { return "event.compliance=NonCompliant&" + lastDays(30, end) }},
 	{"the last year", func(_ int, end time.Time) string { return lastDays(365, end) }},
+	{"100 clusters in the last year", func(round int, end time.Time) string { return manyClusters(round) + "&" + lastDays(365, end) }},
 }
 
-// scans are the pages whose totals no tally holds. They grow with the events that they have to read.
-var scans = []filter{
-	{"100 clusters in the last year", func(round int, end time.Time) string { return manyClusters(round) + "&" + lastDays(365, end) }},
+// searches go by the text of messages.
+var searches = []filter{
 	{"cluster and message text", func(round int, _ time.Time) string { return cluster(round) + "&event.message_includes=found" }},
 	{"message text alone", func(int, time.Time) string { return "event.message_includes=violation" }},
+	{"rare message text", func(int, time.Time) string { return "event.message_includes=platform.backup-config-49" }},
+	{"message text in the last 30 days", func(_ int, end time.Time) string { return "event.message_includes=violation&" + lastDays(30, end) }},
 }
 
 // sorted has an order that no index has. It is no filter, so it has no target.
@@ -102,6 +104,9 @@ func queries(ctx context.Context, rig *bench.Rig, report *bench.Report) error {
 	if info, err := os.Stat(large); err == nil {
 		figures{report, sqlite}.note("size on disk", float64(info.Size())/largeHistory, "bytes an event")
 	}
+	if err := s.searchUnlikeMessages(ctx, figures{report, sqlite}); err != nil {
+		return err
+	}
 	database, err := s.postgres(ctx)
 	if err != nil { // SQLite can be measured without it.
 		return cmp.Or(s.backedBy(ctx, figures{report, sqlite}, small, large), err)
@@ -121,6 +126,29 @@ func queries(ctx context.Context, rig *bench.Rig, report *bench.Report) error {
 	}
 	figures{report, postgreSQL}.note("copy from SQLite", took.Seconds(), "s")
 	return s.backedBy(ctx, figures{report, postgreSQL}, database.URL("history0"), database.URL("history1"))
+}
+
+// searchUnlikeMessages measures the worst case of a search, in which no message repeats.
+func (s site) searchUnlikeMessages(ctx context.Context, f figures) error {
+	verbose, file := fleet, s.path("verbose.db")
+	verbose.Verbose = true
+	if err := verbose.Fill(ctx, file, 0, largeHistory); err != nil {
+		return err
+	}
+	large, err := s.serve(ctx, "verbose", file)
+	if err != nil {
+		return err
+	}
+	for _, search := range searches {
+		medians, err := timeInTurns(ctx, slowRounds, []server{large}, func(_, round int) string {
+			return complianceevents.EventsPath + "?" + search.arguments(round, fleet.Time(largeHistory))
+		})
+		if err != nil {
+			return err
+		}
+		f.atMost("no two messages alike, page by "+search.name, medians[0], 50, "ms")
+	}
+	return s.Processes.KillAll()
 }
 
 func (s site) command(ctx context.Context, args ...string) (time.Duration, error) {
@@ -164,7 +192,7 @@ func slowAnswers(ctx context.Context, f figures, small, large server) error {
 		return err
 	}
 	f.atMost("the fleet at a time", medians[0], 1000, "ms")
-	if err := pages(ctx, f, scans, slowRounds, small, large); err != nil {
+	if err := pages(ctx, f, searches, pageRounds, small, large); err != nil {
 		return err
 	}
 	if medians, err = sorted.time(ctx, slowRounds, small, large); err != nil {

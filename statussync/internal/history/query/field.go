@@ -14,6 +14,7 @@ const (
 	Compliance  Field = "event.compliance"
 	ClusterName Field = "cluster.name"
 	ClusterID   Field = "cluster.cluster_id"
+	Message     Field = "event.message"
 	Timestamp   Field = "event.timestamp"
 )
 
@@ -33,7 +34,7 @@ var fieldTypes = map[Field]Type{
 	ClusterID:                  Text,
 	ClusterName:                Text,
 	Compliance:                 Text,
-	"event.message":            Text,
+	Message:                    Text,
 	"event.reported_by":        Text,
 	Timestamp:                  Time,
 	"parent_policy.categories": List,

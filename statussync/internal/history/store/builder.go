@@ -54,7 +54,7 @@ func (b *builder) match(filter query.Filter) string {
 // shared returns the conditions on the columns that events and tallies both have.
 func (b *builder) shared() []string {
 	var terms []string
-	for _, d := range dimensions {
+	for _, d := range inTallies {
 		filters := b.filtersOn(d.alias)
 		if len(filters) == 0 {
 			continue
@@ -85,11 +85,8 @@ func (b *builder) conditions(from, until int64) []string {
 			terms = append(terms, b.match(filter))
 		}
 	}
-	if b.MessageIncludes != "" {
-		terms = append(terms, fmt.Sprintf(b.dialect.includes, "e.message", b.bind(b.MessageIncludes)))
-	}
-	if b.MessageLike != "" {
-		terms = append(terms, "e.message LIKE "+b.bind(b.MessageLike)+` ESCAPE '\'`)
+	if b.byMessage() {
+		terms = append(terms, b.onMessage())
 	}
 	if from != earliest {
 		terms = append(terms, "e.timestamp >= "+b.bind(from))

@@ -116,6 +116,6 @@ func (s *Store) insertEntries(ctx context.Context, entries []*entry) ([]complian
 				return err
 			}
 		}
-		return w.saveTallies()
+		return w.saveCounts()
 	})
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // tables are those that a copy moves as they are.
-var tables = []string{"history_clusters", "history_parents", "history_policies", "history_subjects", "history_events", "history_tallies"}
+var tables = []string{"history_clusters", "history_parents", "history_policies", "history_subjects", "history_messages", "history_events", "history_tallies"}
 
 // Copied is what [Copy] or [Store.Import] has done.
 type Copied struct {
@@ -19,16 +19,14 @@ type Copied struct {
 	KeptIDs bool
 }
 
-// openExisting opens a database for reading only.
-func openExisting(ctx context.Context, source Source) (*Store, error) {
-	s, err := connect(source)
-	if err != nil {
-		return nil, err
+// openExisting opens a database for reading only, and returns its schema's version.
+func openExisting(ctx context.Context, source Source) (s *Store, version int, err error) {
+	if s, err = connect(source); err != nil {
+		return nil, 0, err
 	}
 	if source.IsFile() {
 		_, err = os.Stat(source.Location)
 	}
-	var version int
 	if err == nil {
 		version, err = s.probeVersion(ctx)
 	}
@@ -36,9 +34,9 @@ func openExisting(ctx context.Context, source Source) (*Store, error) {
 		err = errors.New("it holds no compliance history")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("read the database %s: %w", s, err), s.Close())
+		return nil, 0, errors.Join(fmt.Errorf("read the database %s: %w", s, err), s.Close())
 	}
-	return s, nil
+	return s, version, nil
 }
 
 // Backup writes a consistent, compact copy of a SQLite database to a new or empty file, while it is in use.
@@ -46,7 +44,7 @@ func Backup(ctx context.Context, source Source, path string) (err error) {
 	if !source.IsFile() {
 		return errors.New("only a SQLite database is backed up this way: use pg_dump for PostgreSQL")
 	}
-	s, err := openExisting(ctx, source)
+	s, _, err := openExisting(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -58,11 +56,14 @@ func Backup(ctx context.Context, source Source, path string) (err error) {
 // Copy adds one database's events, as of one moment, to another. Both may be in use. An empty target
 // gets everything or nothing. Any other gets the events that it lacks, so a copy can be repeated.
 func Copy(ctx context.Context, from, to Source) (copied Copied, err error) {
-	source, err := openExisting(ctx, from)
+	source, version, err := openExisting(ctx, from)
 	if err != nil {
 		return copied, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
+	if version < latestVersion() { // Its tables are not the target's, and reading must not change it.
+		return copied, fmt.Errorf("an earlier release wrote the database %s: start this release's server on it first, or on a backup of it", source)
+	}
 	target, err := Open(ctx, to)
 	if err != nil {
 		return copied, err

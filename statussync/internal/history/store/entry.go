@@ -16,7 +16,7 @@ type entry struct {
 	complianceevents.Event
 	at int64
 	// These are digests. The parent's is nil if there is none, and so is the key's.
-	parent, policy, subject, key []byte
+	parent, policy, subject, message, key []byte
 }
 
 // newEntry needs the names of a policy or a parent even if they have IDs.
@@ -35,6 +35,7 @@ func newEntry(event complianceevents.Event) (*entry, error) {
 	if policy.Spec, err = canonical(policy.Spec); err != nil {
 		return nil, err
 	}
+	e.message = digest(details.Message)
 	e.policy = digest(policy.APIGroup, policy.Kind, policy.Name, policy.Namespace, policy.Severity, policy.Spec)
 	e.subject = digest(e.Cluster.Name, policy.Kind, policy.Namespace, policy.Name)
 	if p := event.ParentPolicy; p != nil {

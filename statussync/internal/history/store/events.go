@@ -26,7 +26,11 @@ func (s *Store) Get(ctx context.Context, id int64) (complianceevents.Event, erro
 func (s *Store) Page(ctx context.Context, q query.Query, scope Scope, visit func(complianceevents.Event) error) (complianceevents.PageMetadata, error) {
 	page, selected := complianceevents.PageMetadata{Page: q.Page, PerPage: q.PerPage}, s.selection(q, scope)
 	err := s.read(ctx, s.readers, func(tx *sql.Tx) (err error) {
-		page.Total, err = selected.total(ctx, tx)
+		if selected.byMessage() {
+			page.Total, err = selected.search(ctx, tx)
+		} else {
+			page.Total, err = selected.total(ctx, tx)
+		}
 		if page.Pages = (page.Total + q.PerPage - 1) / q.PerPage; err != nil || q.Page > page.Pages {
 			return err
 		}
@@ -57,7 +61,7 @@ func selectEvents(withSpec bool) string {
 	if withSpec {
 		spec = "p.spec"
 	}
-	return `SELECT e.id, c.name, c.cluster_id, e.compliance, e.message, e.timestamp, e.metadata, e.reported_by, ` +
+	return `SELECT e.id, c.name, c.cluster_id, e.compliance, m.message, e.timestamp, e.metadata, e.reported_by, ` +
 		parentColumns + ", " + policyColumns + ", " + spec
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 const standingColumns = `SELECT s.cluster_name, s.parent_namespace, s.parent_name, s.name, p.kind, coalesce(p.namespace, ''), coalesce(p.severity, ''),
-	e.compliance, e.id, e.timestamp, e.message, `
+	e.compliance, e.id, e.timestamp, m.message, `
 
 // lastEventAt and lastChangeAt are subqueries for the ID of the last event of the subject s up to a
 // time, and for the time of its last change. The state at that time is made of these two.
@@ -43,7 +43,7 @@ func (s *Store) State(ctx context.Context, at time.Time, q query.Query, scope Sc
 		}
 	}
 	statement := standingColumns + lastChangeAt(moment) +
-		" FROM history_subjects s CROSS JOIN history_events e" + b.dialect.byID + dimensions[1].join() +
+		" FROM history_subjects s CROSS JOIN history_events e" + b.dialect.byID + policies.join() + messages.join() +
 		where(append(subjects, b.conditions(earliest, latest)...)) +
 		" ORDER BY s.cluster_name, s.parent_namespace, s.parent_name, s.name, s.id"
 
@@ -82,7 +82,7 @@ func (s *Store) Changes(ctx context.Context, q query.Query, scope Scope, limit i
 		page := "SELECT e.id" + b.from(cmp.Or(b.index(), "history_events_by_time")) + where(append(b.conditions(from, until), "e.changed = 1")) +
 			newestFirst + fmt.Sprint(" LIMIT ", limit)
 		statement := standingColumns + previous + " FROM (" + page + ") page CROSS JOIN history_events e" +
-			" LEFT JOIN history_subjects s ON s.id = e.subject_id" + dimensions[1].join() + " WHERE e.id = page.id" + newestFirst
+			" LEFT JOIN history_subjects s ON s.id = e.subject_id" + policies.join() + messages.join() + " WHERE e.id = page.id" + newestFirst
 
 		var change complianceevents.Change
 		targets := append(standingTargets(&change.Standing), (*string)(&change.Previous))

@@ -40,6 +40,20 @@ func TestMigrationsApplyWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestADatabaseOfAnEarlierReleaseIsBackedUpButNotCopied(t *testing.T) {
+	source, backup := historybed.SQLite(t), historybed.SQLite(t)
+	require.NoError(t, fleet.Fill(t.Context(), source.Location, 0, 5))
+	store.AddMigration(t, "ALTER TABLE history_events ADD COLUMN added $TEXT")
+
+	_, err := store.Copy(t.Context(), source, historybed.SQLite(t))
+	require.ErrorContains(t, err, "an earlier release wrote")
+	require.NoError(t, store.Backup(t.Context(), source, backup.Location))
+	historybed.Open(t, backup)
+	copied, err := store.Copy(t.Context(), backup, historybed.SQLite(t))
+	require.NoError(t, err)
+	assert.EqualValues(t, 5, copied.Added)
+}
+
 // testdata holds a database of each released version, and the events that were posted to it. Neither is ever edited.
 func TestTheDatabaseOfEveryReleaseOpensWhole(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.db.gz")

@@ -76,11 +76,15 @@ func check(t *testing.T, property func(*rapid.T, *store.Store, model)) {
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, db.Close()) }()
 		rapid.Check(t, func(t *rapid.T) {
-			_, err := db.ExecContext(t.Context(), `DELETE FROM history_events; DELETE FROM history_tallies; DELETE FROM history_subjects; UPDATE history_meta SET retained_since = NULL`)
+			_, err := db.ExecContext(t.Context(), `DELETE FROM history_events; DELETE FROM history_tallies; DELETE FROM history_subjects;
+				DELETE FROM history_messages; UPDATE history_meta SET retained_since = NULL`)
 			require.NoError(t, err)
 			posted := rapid.SliceOfN(reports, 8, 30).Draw(t, "events")
-			for i := range posted {
-				posted[i].Event.Message = fmt.Sprint(i)
+			earlier := map[time.Time]int{}
+			for i := range posted { // Messages repeat, but never at one time, which could make a duplicate.
+				event := &posted[i].Event
+				event.Message = fmt.Sprint("report ", earlier[event.Timestamp])
+				earlier[event.Timestamp]++
 			}
 			require.NoError(t, s.InsertAll(t.Context(), posted))
 			stored := events(t, s, "sort=id&direction=asc&include_spec")
@@ -96,17 +100,23 @@ func changesUpTo(t *rapid.T, s *store.Store, at time.Time) (changes []compliance
 	return changes
 }
 
-// requireTrueTotal holds the tallies to a count of the events themselves.
-func requireTrueTotal(t *rapid.T, s *store.Store) {
+// requireTrueTotals holds the tallies and the messages' counts to a count of the events themselves.
+func requireTrueTotals(t *rapid.T, s *store.Store) {
+	requireTrueTotal(t, s, url.Values{"event.message_includes": {"t 0"}})
 	arguments := url.Values{}
 	for _, option := range [][2]string{
 		{"cluster.name", "north"}, {"policy.name", "a"}, {"parent_policy.controls", "c"}, {"event.compliance", "Compliant,Disabled"},
+		rapid.SampledFrom([][2]string{{"event.message_includes", "t 0"}, {"event.message_includes", "none"}, {"event.message_like", "rep%"}, {"event.message", "report 1"}}).Draw(t, "text"),
 		{"event.timestamp_after", moments.Draw(t, "after").Format(time.RFC3339)}, {"event.timestamp_before", moments.Draw(t, "before").Format(time.RFC3339)},
 	} {
 		if rapid.Bool().Draw(t, option[0]) {
 			arguments.Set(option[0], option[1])
 		}
 	}
+	requireTrueTotal(t, s, arguments)
+}
+
+func requireTrueTotal(t *rapid.T, s *store.Store, arguments url.Values) {
 	var page []complianceevents.Event
 	metadata, err := s.Page(t.Context(), parse(t, query.Events, arguments.Encode()+"&per_page=3"), everything, collect(&page))
 	require.NoError(t, err)
@@ -121,7 +131,7 @@ func TestTheStateAtAnyMomentDoesNotDependOnTheOrderOfArrival(t *testing.T) {
 		standings, changes := all.replay(at)
 		require.Equal(t, standings, stateAt(t, s, at))
 		require.Equal(t, changes, changesUpTo(t, s, at))
-		requireTrueTotal(t, s)
+		requireTrueTotals(t, s)
 	})
 }
 
@@ -141,7 +151,7 @@ func TestRetentionKeepsEveryAnswerInsideTheRetainedPeriod(t *testing.T) {
 			})
 			require.Equal(t, needed, slices.ContainsFunc(kept, func(k complianceevents.Event) bool { return k.ID == e.ID }), "event %d", e.ID)
 		}
-		requireTrueTotal(t, s)
+		requireTrueTotals(t, s)
 
 		at := cutoff.Add(time.Duration(rapid.IntRange(0, 6).Draw(t, "later")) * 8 * time.Hour)
 		standings, changes := all.replay(at)
@@ -158,12 +168,13 @@ func TestRetentionKeepsEveryAnswerInsideTheRetainedPeriod(t *testing.T) {
 	})
 }
 
-func TestRetentionDropsEmptyDaysButNotWhoHasRecordedAPolicy(t *testing.T) {
+func TestRetentionDropsEmptyDaysAndUnusedMessagesButNotWhoHasRecordedAPolicy(t *testing.T) {
 	historybed.EachEngine(t, func(t *testing.T, source store.Source) {
 		s := historybed.Open(t, source)
 		old, edited := fleet.Event(0), fleet.Event(0)
 		old.Event.Compliance, edited.Event.Compliance = complianceevents.NonCompliant, complianceevents.Compliant
 		edited.Key, edited.Policy.Severity, edited.Event.Timestamp = "edited", new("edited"), old.Event.Timestamp.AddDate(0, 3, 0)
+		edited.Event.Message = "edited"
 		old, err := s.Insert(t.Context(), old)
 		require.NoError(t, err)
 		_, err = s.Insert(t.Context(), edited)
@@ -175,9 +186,11 @@ func TestRetentionDropsEmptyDaysButNotWhoHasRecordedAPolicy(t *testing.T) {
 		db, err := historybed.Connect(source.Location)
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, db.Close()) }()
-		var periods int
+		var periods, messages int
 		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT count(*) FROM history_tallies WHERE day > 2").Scan(&periods))
-		assert.Equal(t, 2, periods, "the day and the span of the event that is left")
+		assert.Equal(t, 3, periods, "the fleet's day and span, and the cluster's span, of the event that is left")
+		require.NoError(t, db.QueryRowContext(t.Context(), "SELECT count(*) FROM history_messages").Scan(&messages))
+		assert.Equal(t, 1, messages)
 		holders, err := s.Holders(t.Context(), store.PolicyReference, old.Policy.ID, "")
 		require.NoError(t, err)
 		assert.Equal(t, []string{old.Cluster.Name}, holders)

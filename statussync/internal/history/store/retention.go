@@ -41,16 +41,16 @@ func (s *Store) pruneSome(ctx context.Context, cutoff, firstSubject int64) (dele
 		fmt.Sprintf(s.engine.dialect().useIndex, "history_events_by_subject") + `
 		WHERE s.id >= $2 AND s.id < $3 AND e.subject_id = s.id AND e.timestamp < $1
 		AND e.id <> ` + lastEventAt("$1") + ` AND e.timestamp <> ` + lastChangeAt("$1") + fmt.Sprint(" LIMIT ", deletionsAtOnce) + `)
-		RETURNING subject_id, cluster_ref, policy_id, parent_id, compliance, timestamp`
+		RETURNING subject_id, cluster_ref, policy_id, parent_id, compliance, message_id, timestamp`
 
 	err = s.write(ctx, func(tx *sql.Tx) error {
 		w := s.newWriting(ctx, tx)
 		var subjects []int64
 		err := each(ctx, tx, remove, []any{cutoff, firstSubject, firstSubject + subjectsAtOnce}, func(rows *sql.Rows) error {
 			var t tally
-			var subject, at int64
-			err := rows.Scan(&subject, &t.cluster, &t.policy, &t.parent, &t.compliance, &at)
-			w.count(t, at, -1)
+			var subject, message, at int64
+			err := rows.Scan(&subject, &t.cluster, &t.policy, &t.parent, &t.compliance, &message, &at)
+			w.count(t, message, at, -1)
 			subjects = append(subjects, subject)
 			return err
 		})
@@ -65,7 +65,10 @@ func (s *Store) pruneSome(ctx context.Context, cutoff, firstSubject int64) (dele
 		if err := retainSince(ctx, tx, cutoff); err != nil {
 			return err
 		}
-		if err := w.saveTallies(); err != nil {
+		if err := w.saveCounts(); err != nil {
+			return err
+		}
+		if err := w.dropUnusedMessages(); err != nil {
 			return err
 		}
 		return w.dropEmptyTallies()

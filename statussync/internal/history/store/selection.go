@@ -12,7 +12,7 @@ import (
 // The bounds of a period that has none. They lie beyond the years 0 to 9999.
 const earliest, latest = -1 << 60, 1 << 60
 
-// column is where a field is stored. The table is the alias e, c, p or r of [joins].
+// column is where a field is stored. The table is the alias e, c, p, r or m of [joins].
 type column struct {
 	table, name string
 	nullable    bool
@@ -28,6 +28,8 @@ func columnOf(field query.Field) column {
 		panic("there is no field " + field)
 	case field == query.ID:
 		return column{"e", "id", false}
+	case field == query.Message:
+		return column{"m", "message", false}
 	case field == "policy.apiGroup":
 		return column{"p", "api_group", false}
 	case group == "policy":
@@ -43,19 +45,23 @@ func columnOf(field query.Field) column {
 // dimension is a table that events refer to.
 type dimension struct{ alias, table, reference, index string }
 
-// dimensions are in the order in which their indexes are preferred.
-var dimensions = []dimension{
-	{"c", "history_clusters", "e.cluster_ref", "history_events_by_cluster"},
-	{"p", "history_policies", "e.policy_id", "history_events_by_policy"},
-	{"r", "history_parents", "e.parent_id", "history_events_by_parent"},
-}
+var (
+	clusters = dimension{"c", "history_clusters", "e.cluster_ref", "history_events_by_cluster"}
+	policies = dimension{"p", "history_policies", "e.policy_id", "history_events_by_policy"}
+	parents  = dimension{"r", "history_parents", "e.parent_id", "history_events_by_parent"}
+	messages = dimension{"m", "history_messages", "e.message_id", "history_events_by_message"}
+
+	// inTallies are those that tallies refer to as well, in the order in which their indexes are preferred.
+	inTallies  = []dimension{clusters, policies, parents}
+	dimensions = []dimension{clusters, policies, parents, messages}
+)
 
 // join is a left join even where a row always exists, which keeps the events as the outer loop.
 func (d dimension) join() string {
 	return fmt.Sprintf(" LEFT JOIN %s %s ON %s.id = %s", d.table, d.alias, d.alias, d.reference)
 }
 
-func joins() string { return dimensions[0].join() + dimensions[1].join() + dimensions[2].join() }
+func joins() string { return clusters.join() + policies.join() + parents.join() + messages.join() }
 
 // selection is the events that a query asks for and its caller may read.
 type selection struct {
@@ -63,6 +69,8 @@ type selection struct {
 	dialect *dialect
 	// readable is the scope as a filter, unless it is every cluster.
 	readable []query.Filter
+	// matches are the IDs of all selected messages, if the events are to be found by them.
+	matches []int64
 }
 
 func (s *Store) selection(q query.Query, scope Scope) selection {
@@ -85,9 +93,10 @@ func (s selection) byCluster() bool { return len(s.filtersOn("c")) > 0 }
 
 // readsRows says whether a condition is on something that tallies do not hold.
 func (s selection) readsRows() bool {
-	return s.MessageIncludes != "" || s.MessageLike != "" ||
-		slices.ContainsFunc(s.filtersOn("e"), func(f query.Filter) bool { return f.Field != query.Compliance })
+	return s.byMessage() || slices.ContainsFunc(s.filtersOn("e"), func(f query.Filter) bool { return f.Field != query.Compliance })
 }
+
+func (s selection) timeless() bool { return s.After == nil && s.Before == nil }
 
 // period returns the first time that is selected, and the first after it that is not.
 func (s selection) period() (from, until int64) {
@@ -105,8 +114,10 @@ func (s selection) period() (from, until int64) {
 func (s selection) index() string {
 	if s.has(query.ID) || s.has(query.Timestamp) {
 		return ""
+	} else if s.matches != nil {
+		return messages.index
 	}
-	for _, d := range dimensions {
+	for _, d := range inTallies {
 		if len(s.filtersOn(d.alias)) > 0 {
 			return d.index
 		}

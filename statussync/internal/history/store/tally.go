@@ -15,7 +15,7 @@ const (
 	day = int64(24 * time.Hour / time.Microsecond)
 	// A span keeps the sum over a long period short.
 	span = 32 * day
-	// These stand in a tally's day. No day begins at them. A tally of anyPolicy has no policy and no parent.
+	// These stand in a tally's day. No day begins at them. A cluster's tallies have a policy and a parent only for allTime.
 	allTime, anyPolicy = 1, 2
 	// These stand in a tally's cluster.
 	fleet, fleetBySpan = 0, -1
@@ -34,17 +34,20 @@ type tally struct {
 // floor returns the start of the day or the span that a time is in.
 func floor(at, length int64) int64 { return at - (at%length+length)%length }
 
-// count adds to the tallies of an event.
-func (w *writing) count(t tally, at, events int64) {
-	w.tallies[tally{cluster: t.cluster, day: anyPolicy, compliance: t.compliance}] += events
+// count adds to the tallies of an event, and to the count of its message.
+func (w *writing) count(t tally, message, at, events int64) {
+	w.messages[message] += events
+	for _, period := range []int64{anyPolicy, floor(at, span)} {
+		w.tallies[tally{cluster: t.cluster, day: period, compliance: t.compliance}] += events
+	}
 	for _, key := range [][2]int64{{t.cluster, allTime}, {fleet, allTime}, {fleet, floor(at, day)}, {fleetBySpan, floor(at, span)}} {
 		t.cluster, t.day = key[0], key[1]
 		w.tallies[t] += events
 	}
 }
 
-// saveTallies writes all of a transaction's counts in one statement.
-func (w *writing) saveTallies() error {
+// saveCounts writes all that a transaction has counted.
+func (w *writing) saveCounts() error {
 	if len(w.tallies) == 0 {
 		return nil
 	}
@@ -52,21 +55,23 @@ func (w *writing) saveTallies() error {
 	for t, events := range w.tallies {
 		rows = append(rows, []any{t.cluster, t.day, t.policy, t.parent, t.compliance, events})
 	}
-	_, err := w.statement(w.store.engine.dialect().addTallies).ExecContext(w.ctx, encode(rows))
-	return err
+	if _, err := w.statement(w.store.engine.dialect().addTallies).ExecContext(w.ctx, encode(rows)); err != nil {
+		return err
+	}
+	return w.saveMessageCounts()
 }
 
 // dropEmptyTallies deletes the days and spans that the saved counts have brought to zero. The rows for
 // all time stay, since [Store.Holders] goes by them.
 func (w *writing) dropEmptyTallies() error {
-	days := map[int64]bool{}
+	owners, days := map[int64]bool{}, map[int64]bool{}
 	for t := range w.tallies {
 		if t.day != allTime && t.day != anyPolicy {
-			days[t.day] = true
+			owners[t.cluster], days[t.day] = true, true
 		}
 	}
 	b := w.store.selection(query.Query{}, Scope{All: true}).builder()
-	terms := []string{"events = 0", among(b, "cluster_ref", []int64{fleet, fleetBySpan}), among(b, "day", slices.Collect(maps.Keys(days)))}
+	terms := []string{"events = 0", among(b, "cluster_ref", slices.Collect(maps.Keys(owners))), among(b, "day", slices.Collect(maps.Keys(days)))}
 	_, err := w.tx.ExecContext(w.ctx, "DELETE FROM history_tallies"+where(terms), b.arguments...)
 	return err
 }
@@ -76,31 +81,35 @@ func (s selection) total(ctx context.Context, tx *sql.Tx) (int64, error) {
 	b := s.builder()
 	from, until := s.period()
 	var sum string
-	switch timeless := from == earliest && until == latest; {
-	case s.readsRows() || s.byCluster() && !timeless:
+	switch byPolicy := len(s.filtersOn("p"))+len(s.filtersOn("r")) > 0; {
+	case s.readsRows() || s.byCluster() && byPolicy && !s.timeless():
 		sum = b.counted(from, until)
-	case s.byCluster() && len(s.filtersOn("p"))+len(s.filtersOn("r")) == 0:
+	case s.byCluster() && byPolicy:
+		sum = b.tallied(fmt.Sprint("e.day = ", allTime))
+	case s.byCluster() && s.timeless():
 		sum = b.tallied(fmt.Sprint("e.day = ", anyPolicy))
 	case s.byCluster():
-		sum = b.tallied(fmt.Sprint("e.day = ", allTime))
-	case timeless:
-		sum = b.tallied(fmt.Sprintf("e.cluster_ref = %d AND e.day = %d", fleet, allTime))
+		sum = b.inWhole(span, from, until, b.counted)
+	case s.timeless():
+		sum = b.tallied(ownedBy(fleet), fmt.Sprint("e.day = ", allTime))
 	default:
-		days := func(from, until int64) string { return b.inWhole(fleet, day, from, until, b.counted) }
-		sum = b.inWhole(fleetBySpan, span, from, until, days)
+		days := func(from, until int64) string { return b.inWhole(day, from, until, b.counted, ownedBy(fleet)) }
+		sum = b.inWhole(span, from, until, days, ownedBy(fleetBySpan))
 	}
 	var total int64
 	err := tx.QueryRowContext(ctx, "SELECT CAST("+sum+" AS BIGINT)", b.arguments...).Scan(&total)
 	return total, err
 }
 
+func ownedBy(cluster int64) string { return fmt.Sprint("e.cluster_ref = ", cluster) }
+
 // inWhole sums the tallies of the whole days or spans in a period, and leaves its two ends to rest.
-func (b *builder) inWhole(cluster, length, from, until int64, rest func(from, until int64) string) string {
+func (b *builder) inWhole(length, from, until int64, rest func(from, until int64) string, terms ...string) string {
 	first, last := floor(from+length-1, length), floor(until, length)
 	if first >= last {
 		return rest(from, until)
 	}
-	sum := b.tallied(fmt.Sprintf("e.cluster_ref = %d AND e.day >= %d AND e.day < %d AND e.day <> %d", cluster, first, last, allTime))
+	sum := b.tallied(append(terms, fmt.Sprintf("e.day >= %d AND e.day < %d AND e.day NOT IN (%d, %d)", first, last, allTime, anyPolicy))...)
 	if from < first && from != earliest {
 		sum += " + " + rest(from, first)
 	}
@@ -110,8 +119,8 @@ func (b *builder) inWhole(cluster, length, from, until int64, rest func(from, un
 	return sum
 }
 
-func (b *builder) tallied(term string) string {
-	return "(SELECT coalesce(sum(events), 0) FROM history_tallies e" + where(append(b.shared(), term)) + ")"
+func (b *builder) tallied(terms ...string) string {
+	return "(SELECT coalesce(sum(events), 0) FROM history_tallies e" + where(append(b.shared(), terms...)) + ")"
 }
 
 func (b *builder) counted(from, until int64) string {

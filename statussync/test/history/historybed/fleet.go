@@ -20,6 +20,8 @@ type Fleet struct {
 	// Start is the time of event 0, and Interval the time between two events.
 	Start    time.Time
 	Interval time.Duration
+	// Verbose numbers the messages, so that no two are alike.
+	Verbose bool
 }
 
 // Templates is how many each cluster has. Each two share a root policy.
@@ -50,11 +52,15 @@ func (f Fleet) Event(i int) complianceevents.Event {
 		state, finding = complianceevents.Pending, "Dependencies were not satisfied: 1 is still pending (Policy platform.%s-%d)"
 	}
 	name := Template(template)
+	message := fmt.Sprintf(finding, name, dice%50)
+	if f.Verbose {
+		message += fmt.Sprintf(" (check %d)", i)
+	}
 	return complianceevents.Event{
 		Key:     fmt.Sprintf("platform.%s/%s/%x", Parent(template), name, f.Time(i).UnixNano()),
 		Cluster: complianceevents.Cluster{Name: Cluster(cluster), ClusterID: fmt.Sprintf("6f1c0d2e-7b1a-4c55-9e40-%012d", cluster)},
 		Event: complianceevents.Details{
-			Compliance: state, Message: fmt.Sprintf(finding, name, dice%50), Timestamp: f.Time(i), ReportedBy: new("governance-policy-framework"),
+			Compliance: state, Message: message, Timestamp: f.Time(i), ReportedBy: new("governance-policy-framework"),
 		},
 		ParentPolicy: &complianceevents.ParentPolicy{
 			Name: Parent(template), Namespace: "platform",

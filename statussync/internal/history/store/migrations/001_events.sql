@@ -55,6 +55,14 @@ CREATE TABLE history_subjects (
 );
 CREATE INDEX history_subjects_by_cluster ON history_subjects (cluster_name);
 
+-- A fleet repeats its messages, so a search by text has far fewer to read here than there are events.
+CREATE TABLE history_messages (
+    id      $ID,
+    digest  $BYTES NOT NULL UNIQUE,
+    events  $INTEGER NOT NULL, -- How many have it. Retention deletes it with the last.
+    message $TEXT NOT NULL
+);
+
 CREATE TABLE history_events (
     id          $ID,
     key_digest  $BYTES UNIQUE, -- Of the cluster's name and the event's key, if it has one.
@@ -62,25 +70,26 @@ CREATE TABLE history_events (
     cluster_ref $INTEGER NOT NULL,
     parent_id   $INTEGER NOT NULL, -- 0 if there is none.
     policy_id   $INTEGER NOT NULL,
+    message_id  $INTEGER NOT NULL,
     timestamp   $INTEGER NOT NULL,
     changed     $INTEGER NOT NULL, -- 1 unless the subject's previous event, by timestamp and id, has the same state.
     compliance  $TEXT NOT NULL,
     reported_by $TEXT,
-    metadata    $TEXT, -- A JSON object.
-    message     $TEXT NOT NULL
+    metadata    $TEXT -- A JSON object.
 );
 -- The columns after id let the common filters be combined without reading a row.
-CREATE INDEX history_events_by_time ON history_events (timestamp, id, changed, compliance, cluster_ref, parent_id, policy_id);
-CREATE INDEX history_events_by_cluster ON history_events (cluster_ref, timestamp, id, compliance, parent_id, policy_id);
-CREATE INDEX history_events_by_policy ON history_events (policy_id, timestamp, id, compliance, parent_id);
-CREATE INDEX history_events_by_parent ON history_events (parent_id, timestamp, id, compliance);
-CREATE INDEX history_events_by_compliance ON history_events (compliance, timestamp, id);
+CREATE INDEX history_events_by_time ON history_events (timestamp, id, changed, compliance, cluster_ref, parent_id, policy_id, message_id);
+CREATE INDEX history_events_by_cluster ON history_events (cluster_ref, timestamp, id, compliance, parent_id, policy_id, message_id);
+CREATE INDEX history_events_by_policy ON history_events (policy_id, timestamp, id, compliance, parent_id, message_id);
+CREATE INDEX history_events_by_parent ON history_events (parent_id, timestamp, id, compliance, message_id);
+CREATE INDEX history_events_by_compliance ON history_events (compliance, timestamp, id, message_id);
+CREATE INDEX history_events_by_message ON history_events (message_id, timestamp, id, compliance, cluster_ref, parent_id, policy_id);
 CREATE INDEX history_events_by_subject ON history_events (subject_id, timestamp, id);
 CREATE INDEX history_changes_by_subject ON history_events (subject_id, timestamp, id) WHERE changed = 1;
 
 -- Counts of events, so that a page's total costs the same however long the history is. Each event counts
--- in five rows: its cluster's for all time, by policy and for any; the fleet's (cluster 0) for all time and for
--- its day; and the fleet's for its span of 32 days (cluster -1).
+-- in six rows. Its cluster has one for all time by policy, and two for any policy: for all time and for its span of
+-- 32 days. The fleet has one each for all time and for its day (cluster 0), and for its span (cluster -1).
 CREATE TABLE history_tallies (
     cluster_ref $INTEGER NOT NULL,
     day         $INTEGER NOT NULL, -- The time at which it begins, 1 for all time, or 2 for all time and any policy.
