@@ -64,18 +64,16 @@ func followsReleases(name string) bool {
 	return strings.HasSuffix(name, "image") || name == "resources"
 }
 
-// defaults leaves a value that is gone to its schema.
 func (f *findings) defaults(path string, old, next map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(old)) {
-		value, kept := next[name]
-		if !kept || followsReleases(name) {
+		if followsReleases(name) {
 			continue
 		}
 		was, _ := old[name].(map[string]any)
-		if is, nested := value.(map[string]any); nested && len(was) > 0 {
+		if is, nested := next[name].(map[string]any); nested && len(was) > 0 {
 			f.defaults(path+"."+name, was, is)
 		} else {
-			f.unless(reflect.DeepEqual(old[name], value), "%s.%s has another default", path, name)
+			f.unless(reflect.DeepEqual(old[name], next[name]), "%s.%s has another default", path, name)
 		}
 	}
 }

@@ -49,6 +49,7 @@ func TestWhatBreaksARelease(t *testing.T) {
 		{"enabled: true", "enabled: true, more: 1", ""},
 		{`"3"`, `"4"`, "op: the flag --level has another default"},
 		{"enabled: true", "enabled: false", "values.budget.enabled has another default"},
+		{"{enabled: true}", "{}", "values.budget.enabled has another default"},
 		{"selector: {}", "selector: {os: linux}", "values.selector has another default"},
 		{"name: level", "name: other", "op: the flag --level is gone"},
 		{"type: int,", "type: bool,", "op: the flag --level has another type or letter"},
