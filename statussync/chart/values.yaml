@@ -43,7 +43,7 @@ history:
     existingClaim: ""
     # By default the cluster's default class. SQLite needs a block device, not a network file system.
     storageClass: ""
-    # An event takes about 450 bytes.
+    # An event takes about 450 bytes, or 650 if no message repeats.
     size: 10Gi
 
 # Values common to the Quintet charts. `make generate` writes everything below this line.

@@ -66,11 +66,14 @@ var filters = []filter{
 	{"100 clusters in the last year", func(round int, end time.Time) string { return manyClusters(round) + "&" + lastDays(365, end) }},
 }
 
+const rareText = "event.message_includes=platform.backup-config-49"
+
 // searches go by the text of messages.
 var searches = []filter{
 	{"cluster and message text", func(round int, _ time.Time) string { return cluster(round) + "&event.message_includes=found" }},
 	{"message text alone", func(int, time.Time) string { return "event.message_includes=violation" }},
-	{"rare message text", func(int, time.Time) string { return "event.message_includes=platform.backup-config-49" }},
+	{"rare message text", func(int, time.Time) string { return rareText }},
+	{"rare message text in the last 180 days", func(_ int, end time.Time) string { return rareText + "&" + lastDays(180, end) }},
 	{"message text in the last 30 days", func(_ int, end time.Time) string { return "event.message_includes=violation&" + lastDays(30, end) }},
 }
 
@@ -101,9 +104,7 @@ func queries(ctx context.Context, rig *bench.Rig, report *bench.Report) error {
 	if err := fleet.Fill(ctx, large, smallHistory, largeHistory); err != nil {
 		return err
 	}
-	if info, err := os.Stat(large); err == nil {
-		figures{report, sqlite}.note("size on disk", float64(info.Size())/largeHistory, "bytes an event")
-	}
+	figures{report, sqlite}.noteSize("size on disk", large)
 	if err := s.searchUnlikeMessages(ctx, figures{report, sqlite}); err != nil {
 		return err
 	}
@@ -128,13 +129,20 @@ func queries(ctx context.Context, rig *bench.Rig, report *bench.Report) error {
 	return s.backedBy(ctx, figures{report, postgreSQL}, database.URL("history0"), database.URL("history1"))
 }
 
-// searchUnlikeMessages measures the worst case of a search, in which no message repeats.
+func (f figures) noteSize(name, file string) {
+	if info, err := os.Stat(file); err == nil {
+		f.note(name, float64(info.Size())/largeHistory, "bytes an event")
+	}
+}
+
+// searchUnlikeMessages measures a history in which no message repeats.
 func (s site) searchUnlikeMessages(ctx context.Context, f figures) error {
 	verbose, file := fleet, s.path("verbose.db")
 	verbose.Verbose = true
 	if err := verbose.Fill(ctx, file, 0, largeHistory); err != nil {
 		return err
 	}
+	f.noteSize("no two messages alike, size on disk", file)
 	large, err := s.serve(ctx, "verbose", file)
 	if err != nil {
 		return err

@@ -28,6 +28,9 @@ func (s selection) anyMessage() selection {
 // search counts a selection by message, and settles which way its events are found. It reads the fewer of
 // two: the events that the other conditions leave, or the distinct messages.
 func (s *selection) search(ctx context.Context, tx *sql.Tx) (total int64, err error) {
+	if s.readable != nil { // How long it takes must not tell what other clusters' messages say.
+		return s.total(ctx, tx)
+	}
 	rest := s.anyMessage()
 	candidates, err := rest.total(ctx, tx)
 	if err != nil {
@@ -48,7 +51,7 @@ func (s *selection) search(ctx context.Context, tx *sql.Tx) (total int64, err er
 		s.matches = matches
 	}
 	switch {
-	case !rest.timeless() || len(rest.readable)+len(rest.Filters) > 0:
+	case !rest.timeless() || len(rest.Filters) > 0:
 		return s.total(ctx, tx)
 	case !complete:
 		b := s.builder()
@@ -90,7 +93,11 @@ func (b *builder) onMessage() string {
 	if b.matches != nil {
 		return among(b, messages.reference, b.matches)
 	}
-	return "EXISTS (SELECT 1" + b.matchingMessages("m.id = e.message_id") + ")"
+	own := "(SELECT 1" + b.matchingMessages("m.id = e.message_id") + ")"
+	if b.readable != nil {
+		return own + " IS NOT NULL" // PostgreSQL may answer EXISTS by searching every message first.
+	}
+	return "EXISTS " + own
 }
 
 func (d *dialect) addToMessages() string {

@@ -118,11 +118,14 @@ func requireTrueTotals(t *rapid.T, s *store.Store) {
 
 func requireTrueTotal(t *rapid.T, s *store.Store, arguments url.Values) {
 	var page []complianceevents.Event
-	metadata, err := s.Page(t.Context(), parse(t, query.Events, arguments.Encode()+"&per_page=3"), everything, collect(&page))
+	scope := rapid.SampledFrom([]store.Scope{everything, everything, {Names: []string{"north"}}, {}}).Draw(t, "scope")
+	metadata, err := s.Page(t.Context(), parse(t, query.Events, arguments.Encode()+"&per_page=3"), scope, collect(&page))
 	require.NoError(t, err)
-	all := events(t, s, arguments.Encode())
+	all := slices.DeleteFunc(events(t, s, arguments.Encode()), func(e complianceevents.Event) bool {
+		return !scope.All && !slices.Contains(scope.Names, e.Cluster.Name)
+	})
 	require.EqualValues(t, len(all), metadata.Total, arguments.Encode())
-	require.Equal(t, all[:min(3, len(all))], page)
+	require.Equal(t, append([]complianceevents.Event(nil), all[:min(3, len(all))]...), page)
 }
 
 func TestTheStateAtAnyMomentDoesNotDependOnTheOrderOfArrival(t *testing.T) {
