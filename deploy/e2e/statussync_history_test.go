@@ -108,7 +108,8 @@ func (a *archive) backUp(u user) {
 	require.NoError(u, err)
 	defer func() { assert.NoError(u, db.Close()) }()
 	var events int
-	require.NoError(u, db.QueryRowContext(u.Context(), "SELECT count(message_id) FROM history_events").Scan(&events))
+	const withTheirMessages = "SELECT count(m.message) FROM history_events e JOIN history_messages m ON m.id = e.message_id"
+	require.NoError(u, db.QueryRowContext(u.Context(), withTheirMessages).Scan(&events))
 	assert.Equal(u, a.events, events)
 }
 
