@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ import (
 const (
 	smallHistory, largeHistory = 100_000, 1_000_000
 	pageRounds, slowRounds     = 31, 5
+	pageMilliseconds           = 50
 )
 
 // filter gives the arguments of a page in one round, for a history that ends at a time.
@@ -154,7 +156,7 @@ func (s site) searchUnlikeMessages(ctx context.Context, f figures) error {
 		if err != nil {
 			return err
 		}
-		f.atMost("no two messages alike, page by "+search.name, medians[0], 50, "ms")
+		f.atMost("no two messages alike, page by "+search.name, medians[0], pageMilliseconds, "ms")
 	}
 	return s.Processes.KillAll()
 }
@@ -175,7 +177,7 @@ func (s site) backedBy(ctx context.Context, f figures, smallDatabase, largeDatab
 	if err != nil {
 		return err
 	}
-	if err := pages(ctx, f, filters, pageRounds, small, large); err != nil {
+	if err := pages(ctx, f, small, large); err != nil {
 		return err
 	}
 	if err := slowAnswers(ctx, f, small, large); err != nil {
@@ -200,9 +202,6 @@ func slowAnswers(ctx context.Context, f figures, small, large server) error {
 		return err
 	}
 	f.atMost("the fleet at a time", medians[0], 1000, "ms")
-	if err := pages(ctx, f, searches, pageRounds, small, large); err != nil {
-		return err
-	}
 	if medians, err = sorted.time(ctx, slowRounds, small, large); err != nil {
 		return err
 	}
@@ -211,13 +210,13 @@ func slowAnswers(ctx context.Context, f figures, small, large server) error {
 	return nil
 }
 
-func pages(ctx context.Context, f figures, filters []filter, rounds int, small, large server) error {
-	for _, filter := range filters {
-		medians, err := filter.time(ctx, rounds, small, large)
+func pages(ctx context.Context, f figures, small, large server) error {
+	for _, filter := range slices.Concat(filters, searches) {
+		medians, err := filter.time(ctx, pageRounds, small, large)
 		if err != nil {
 			return err
 		}
-		f.atMost("page by "+filter.name, medians[1], 50, "ms")
+		f.atMost("page by "+filter.name, medians[1], pageMilliseconds, "ms")
 		f.atMost("page by "+filter.name+", large over small", medians[1]/medians[0], 2, "times")
 	}
 	return nil
